@@ -47,7 +47,7 @@ def with_prior(target: Target, bump: Bump, start: Array | None = None) -> Bump:
     if target.wide is not None:
         wide = target.wide.root.T @ target.wide.root * (1 + target.wide.power) / target.wide.width**2
         precision, pull = precision + wide, pull + wide @ centre
-    if target.prior.describe() == "flat":
+    if target.prior.constant:
         return centre, precision
     theta = target.to_user(centre) if start is None else start
     for _ in range(10 if _heavy_tailed(target) else 1):

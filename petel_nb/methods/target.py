@@ -150,7 +150,7 @@ class Target:
     def _prior(self) -> CompiledPrior:
         prior, wide = self.prior, self.wide or WidePrior(_NO_VECTOR, _NO_MATRIX, 0.0, 1.0)
         table = np.column_stack([prior.family, prior.loc, prior.scale, prior.df, prior.low, prior.high])
-        if prior.describe() == "flat":
+        if prior.constant:
             table = _NO_MATRIX
         shape = np.array(wide.root, order="C"), wide.root @ wide.centre, float(wide.power), float(wide.width)
         return CompiledPrior(self.origin, self.basis, table, *shape)

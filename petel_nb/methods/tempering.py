@@ -83,7 +83,7 @@ def sample_gibbs(target: Target, others: list[Fit], details: Details, settings: 
     pooled, description = drawn.draws.reshape(-1, len(target.basis)), described(target, drawn, "Gibbs", details)
     if "estimate" in details:
         description["estimate"] = pooled.mean(axis=0)
-    elif target.prior.describe() != "flat" and _in_conflict(target, pooled):
+    elif not target.prior.constant and _in_conflict(target, pooled):
         warn(
             "The prior and the data conflict: the posterior lies where the data alone would not put it. It is sampled "
             "as stated, but its intervals need not cover. Check the prior and its units."

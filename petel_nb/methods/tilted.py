@@ -88,7 +88,7 @@ def tilted_target(
         check_hull(problem, fit)
     if not prior.proper and (regularize or not confined):
         wide, description = wide_prior(problem, fit)
-        details["prior"] = description if details["prior"] == "flat" else f"{details['prior']}; × {description}"
+        details["prior"] = description if prior.constant else f"{details['prior']}; × {description}"
         target = replace(target, wide=wide)
     influence = influence_of(problem, fit)
     check_influence(problem, fit, influence)
@@ -99,7 +99,7 @@ def tilted_target(
 def _check_conflict(target: Target, prior: JointPrior, points: Array) -> None:
     from scipy.special import chdtri
 
-    if prior.describe() == "flat":
+    if prior.constant:
         return
     statistic = -2 * target.weight * target.evaluate(points[:: 1 + len(points) // 20])[1].max()
     if len(target.fit.spread) > points.shape[1]:  # what the extra moments cost everywhere is not the prior's doing
@@ -156,7 +156,7 @@ def sample_tilted(
         limited = target.prior.function is not None or np.isfinite([target.prior.low, target.prior.high]).any()
         raise no_density_error(bool(limited)) from None
     pooled, joint = drawn.draws.reshape(-1, len(target.basis)), resolve_prior(prior, target.problem.names)
-    if target.wide is not None or joint.describe() != "flat":
+    if target.wide is not None or not joint.constant:
         points = target.to_working(pooled[:: 1 + len(pooled) // 4000])
         _check_conflict(target, joint, points)
         _check_width(target, points)

@@ -106,6 +106,11 @@ class JointPrior(Portable):
         return np.asarray((self.family == FLAT) & np.isinf(self.high - self.low) & (self.function is None))
 
     @property
+    def constant(self) -> bool:
+        """Whether the density is the same everywhere, with no bound."""
+        return bool(self.flat.all() and np.isinf([self.low, self.high]).all())
+
+    @property
     def proper(self) -> bool:
         return not self.flat.any()
 
