@@ -80,10 +80,13 @@ book:
         - methods/proposals.ipynb
         - methods/chains.ipynb
         - methods/running.ipynb
+        - methods/convergence.ipynb
         - methods/sampling.ipynb
+        - methods/preparation.ipynb
         - methods/tilted.ipynb
         - methods/hull.ipynb
         - methods/wide.ipynb
+        - methods/conflict.ipynb
         - methods/influence.ipynb
         - methods/correction.ipynb
         - methods/evidence.ipynb

@@ -7,11 +7,11 @@ __all__ = ['bootstrap']
 from typing import Any
 
 from .hull import check_ties
-from .influence import check_influence, influence_of
+from .influence import Influence, check_influence
+from .preparation import bounded_prior, check_problem, fit_details, locate
 from .refitting import refits_for
 from .resamples import KINDS, Resampling
 from .sampling import Settings
-from .tilted import bounded_prior, check_problem, locate
 from ..models.checks import check_choice
 from ..models.problems import Problem
 from ..results.posterior import Posterior
@@ -34,11 +34,7 @@ def bootstrap(
     """
     settings = Settings(draws, chains, seed, threads, progress)
     check_choice(kind, "kind", KINDS)
-    check_problem(problem, settings)
-    if not problem.has_loss:
-        raise ValueError(
-            "bootstrap() needs a loss to minimise, and this problem has only moment conditions. Use betel()."
-        )
+    check_problem(problem, settings, loss_for="bootstrap")
     fit = locate(problem, bounded_prior(problem, None))[0]
     check_ties(problem, fit)
     problem = problem.tuned(fit)
@@ -47,12 +43,12 @@ def bootstrap(
     thetas, failed = resampling.run(refits_for(problem, fit), len(problem.names), settings, "bootstrap")
     resampling.report(failed)
     if not failed:  # otherwise the rare rows have been reported already
-        check_influence(problem, fit, influence_of(problem, fit))
+        check_influence(Influence(problem, fit))
     return Posterior(
         thetas.reshape(settings.chains, settings.draws, -1),
         names=problem.names,
         estimate=fit.estimate,
         method="Pairs bootstrap" if kind == "pairs" else "Bayesian bootstrap",
         problem=problem,
-        details=({"loss": repr(fit.loss)} if fit.loss else {}) | {"resamples with no minimiser": failed},
+        details=fit_details(fit) | {"resamples with no minimiser": failed},
     )

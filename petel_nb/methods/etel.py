@@ -15,8 +15,9 @@ from ..engine.compiling import Array
 from ..engine.newton import CONVERGED, INFEASIBLE, solve_matrix
 from ..engine.tiles import Tiles
 from .evidence import EtelPosterior
+from .preparation import bounded_prior, check_problem, locate
 from .sampling import Settings
-from .tilted import bounded_prior, check_problem, locate, sample_tilted, tilted_target
+from .tilted import sample_tilted, tilted_target
 from ..models.checks import as_matrix
 from ..models.priors import Prior, resolve_prior
 from ..models.problems import Problem

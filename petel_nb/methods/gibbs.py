@@ -11,11 +11,11 @@ import numpy as np
 
 from .calibration import calibrate
 from .hull import check_ties
-from .influence import check_influence, influence_of
+from .influence import Influence, check_influence
+from .preparation import Details, check_problem
 from .sampling import Settings
 from .target import Target
 from .tempering import at_rate, gibbs_target, sample_gibbs
-from .tilted import Details, check_problem
 from ..models.checks import check_choice, check_positive, check_whole, warn
 from ..models.fits import Fit
 from ..models.losses import Quantile
@@ -52,7 +52,7 @@ def _chosen_rate(target: Target, rule: str, resamples: int, settings: Settings) 
         return laplace_rate(problem, fit), {}
     check_ties(problem, fit)  # the other rules aim at coverage
     matched = matched_rate(fit) if rule == "matched" else None
-    check_influence(problem, fit, influence_of(problem, fit))
+    check_influence(Influence(problem, fit))
     if matched is not None:
         return matched, {}
     rate, coverage, converged = calibrate(target, resamples, settings)
@@ -84,9 +84,7 @@ def gibbs(
     Laplace likelihood, at the best scale. The result's `details` give the rate, and whether calibration converged.
     """
     settings, resamples = Settings(draws, chains, seed, threads, progress), check_whole(resamples, "resamples", 20)
-    check_problem(problem, settings)
-    if not problem.has_loss:
-        raise ValueError("gibbs() needs a loss, and this problem has only moment conditions. Use betel().")
+    check_problem(problem, settings, loss_for="gibbs")
     if isinstance(rate, str):
         check_choice(rate, "rate, unless a number,", ("calibrated", "matched", "laplace"))
         target, others, details = gibbs_target(problem, prior)
@@ -96,4 +94,4 @@ def gibbs(
         value = check_positive(rate, "rate")
         target, others, details = gibbs_target(problem, prior, value)
         details |= {"rate": value}
-    return sample_gibbs(at_rate(target, value), others, details, settings)
+    return sample_gibbs(at_rate(target, value), prior, others, details, settings)

@@ -13,12 +13,15 @@ import numpy as np
 import pandas as pd
 
 from ..engine.compiling import Array
+from .influence import Influence, Leverage
 from .target import PseudoSample
 from ..models.checks import listed
 from ..models.fits import Fit
 from ..models.losses import Loss, Quantile
 from ..models.problems import Linear, Problem, Regression
+from ..models.units import Units
 
+_WHOLE = 1 - 1e-7  # a leverage of 1, but for rounding
 _LEAST_IN_TAIL = 3  # with fewer, even the most extreme row is inside the quantile more than 5% of the time
 
 
@@ -37,37 +40,42 @@ def _blamed(problem: Problem, fit: Fit, direction: Array) -> str:
     return listed(np.array(labels)[abs(loadings) > 1e-4 * abs(loadings).max()])
 
 
-def _lonely_direction(problem: Problem, fit: Fit) -> Array | None:
-    """A combination of the working moments that one unit alone carries, or that does not vary."""
-    tiles, counts = fit.instruments or fit.columns, problem.units.counts
-    if tiles is not None and not (fit.loss and fit.loss.ridge):
-        inverse, clusters = np.linalg.inv(tiles.gram(1.0 if counts is None else counts)), problem.units.clusters
-        leverages = tiles.quadratic_forms(np.asarray(inverse)) * (1.0 if counts is None else counts)
-        totals = leverages if clusters is None else np.bincount(clusters, leverages)
-        for unit in np.flatnonzero(totals > 1 - 1e-7):
-            rows = np.array([unit]) if clusters is None else np.flatnonzero(clusters == unit)
-            block = tiles.rows(rows)
-            values, vectors = np.linalg.eig(inverse @ block.T * (1.0 if counts is None else counts[rows]) @ block)
-            if values.real.max() > 1 - 1e-7:
-                return np.asarray(vectors[:, values.real.argmax()].real)
-    values, vectors = np.linalg.eigh(fit.spread)
+def _lonely_direction(leverage: Leverage, units: Units) -> Array | None:
+    """A combination of the working columns that one unit alone carries."""
+    counts = np.ones(len(leverage.values)) if units.counts is None else units.counts
+    shares, clusters = leverage.values * counts, units.clusters
+    totals = shares if clusters is None else np.bincount(clusters, shares)
+    for unit in np.flatnonzero(totals > _WHOLE):
+        rows = np.array([unit]) if clusters is None else np.flatnonzero(clusters == unit)
+        block = leverage.design.rows(rows)
+        values, vectors = np.linalg.eig(leverage.inverse @ block.T * counts[rows] @ block)
+        if values.real.max() > _WHOLE:
+            return np.asarray(vectors[:, values.real.argmax()].real)
+    return None
+
+
+def _constant_direction(spread: Array) -> Array | None:
+    """A combination of the working moments that does not vary."""
+    values, vectors = np.linalg.eigh(spread)
     return None if values[0] > 1e-13 * values[-1] else np.asarray(vectors[:, 0])
 
 
-def check_hull(problem: Problem, fit: Fit) -> None:
+def check_hull(influence: Influence, can_regularize: bool = True) -> None:
     """Refuse data on which plain ETEL is zero everywhere."""
-    if (direction := _lonely_direction(problem, fit)) is None:
+    problem, fit, leverage = influence.problem, influence.fit, influence.leverage
+    direction = None if leverage is None else _lonely_direction(leverage, problem.units)
+    if direction is None and (direction := _constant_direction(fit.spread)) is None:
         return
     unit = "row" if problem.units.clusters is None else "cluster"
-    cause = (
-        f"rests on a single {unit} or is fitted exactly, as with a level seen once or a wild value. Merge or drop it"
-    )
     if not isinstance(problem, Linear):
         cause = f"does not vary from {unit} to {unit}. Drop the redundant moment"
     elif fit.loss and fit.loss.ridge:
         cause = f"does not vary from {unit} to {unit}, as when only a ridge holds dependent columns apart. Drop one"
-    blamed = _blamed(problem, fit, direction)
-    raise HullError(f"ETEL is zero everywhere: the moment condition of {blamed} {cause}, or pass regularize=True.")
+    else:
+        cause = f"rests on a single {unit} or is fitted exactly, as with a level seen once or a wild value. "
+        cause += "Merge or drop it"
+    blamed, otherwise = _blamed(problem, fit, direction), ", or pass regularize=True" if can_regularize else ""
+    raise HullError(f"ETEL is zero everywhere: the moment condition of {blamed} {cause}{otherwise}.")
 
 # %% ../../nbs/methods/hull.ipynb #58ff6378
 def check_tails(problem: Problem) -> None:
@@ -115,8 +123,9 @@ def check_ties(problem: Problem, fit: Fit) -> None:
                     "ties by adding a little uniform noise."
                 )
 
-
+# %% ../../nbs/methods/hull.ipynb #1c8ab717
 def no_density_error(constrained: bool) -> HullError:
+    """The error for a density that was zero at every start. A `constrained` one has a prior or bounds to blame."""
     if constrained:
         return HullError(
             "The posterior is zero wherever it was tried: the prior's support, or the bounds, miss the convex hull of "

@@ -10,10 +10,11 @@ from typing import Any, Literal
 
 import numpy as np
 
+from .preparation import bounded_prior, check_problem, locate
 from .proposals import with_prior
 from .sampling import Settings
 from .target import Penalty, Target
-from .tilted import bounded_prior, check_problem, locate, sample_tilted, tilted_target
+from .tilted import sample_tilted, tilted_target
 from ..models.checks import check_positive
 from ..models.priors import Prior
 from ..models.problems import Problem, Risk
@@ -55,9 +56,7 @@ def petel(
     `details` give both. `regularize=True` lifts the limit of the convex hull.
     """
     settings = Settings(draws, chains, seed, threads, progress)
-    check_problem(problem, settings)
-    if not problem.has_loss:
-        raise ValueError("petel() needs a loss to penalise, and this problem has only moment conditions. Use betel().")
+    check_problem(problem, settings, loss_for="petel")
     automatic = isinstance(alpha, str) and alpha == "auto"
     strength = 1.0 if automatic else check_positive(alpha, 'alpha, unless "auto",', or_zero=True)
     joint = bounded_prior(problem, prior)

@@ -8,7 +8,7 @@ import math
 from dataclasses import replace
 from typing import Any, Literal
 
-from .influence import check_influence, influence_of
+from .influence import check_influence
 from .sampling import Settings
 from petel_nb.methods.sparse_reports import (
     check_kink,
@@ -73,10 +73,10 @@ def sparse_petel(
     flat, usual_price = resolve_prior(None, problem.names), 0.5 * math.log(max(d, 1))
     scales, support = pilot(SparseTarget(candidates, Scales.first(candidates), flat, None, usual_price, limit))
     if (fitted := checked_fit(candidates, support)) and rate is None:
-        check_kink(*fitted)
-        check_influence(*fitted, influence_of(*fitted))
+        check_kink(fitted)
+        check_influence(fitted)
     settings.check_size(2 * (len(candidates.columns(support)) + 1))  # each stored value has its column's number
-    power = 1 / tempering_of(*fitted) if fitted and correction else 1.0
+    power = 1 / tempering_of(fitted) if fitted and correction else 1.0
     target = SparseTarget(candidates, scales, slab, rate, usual_price if price is None else price, limit, power)
     drawn = draw_sparse(Search(target), support, settings)
 

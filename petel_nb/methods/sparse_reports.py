@@ -5,21 +5,20 @@ __all__ = ['check_start', 'checked_fit', 'check_kink', 'tempering_of', 'median_e
 
 # %% ../../nbs/methods/sparse_reports.ipynb #e9007b9c
 import math
-import re
 from dataclasses import replace
 
 import numpy as np
 
 from ..engine.compiling import Array
+from .conflict import conflict
 from .correction import effective_rows, quantile_factor, tempering
 from .hull import HullError, check_hull, check_tails, check_ties
-from .influence import influence_of
+from .influence import Influence
 from .sparse_sampling import SparseDrawn
 from .sparse_target import SparseTarget
 from ..models.candidates import Candidates, Support
 from ..models.checks import listed, warn
-from ..models.design import RankError
-from ..models.fits import Fit
+from ..models.design import RankError, condition
 from ..models.losses import Hinge, Quantile
 from ..models.minimiser import minimise
 from ..models.problems import Regression
@@ -28,35 +27,38 @@ from ..models.separation import SeparationError
 # %% ../../nbs/methods/sparse_reports.ipynb #43b1f777
 def check_start(candidates: Candidates) -> None:
     """Refuse data on which no support can be fitted."""
-    problem = candidates.problem
-    check_tails(candidates.restricted(candidates.always))
-    if len(candidates.always) > 1:
+    problem, always = candidates.problem, candidates.restricted(candidates.always)
+    check_tails(always)
+    if len(always.columns) >= problem.n:
+        raise ValueError(
+            f"There are {problem.n:,} rows for {len(always.columns):,} columns that are always in, and there must be "
+            "more rows than that. Put fewer terms in include=."
+        )
+    if len(always.columns) > 1:
+        condition(always.X, always.columns)  # refuses dependent columns
         checked_fit(candidates, ())
     if problem.loss.response == "real" and np.ptp(problem.y - (0 if problem.offset is None else problem.offset)) == 0:
         raise ValueError(f"The residual scale is zero: {problem.response!r} is constant. Check the response.")
 
 
-def checked_fit(candidates: Candidates, support: Support) -> tuple[Regression, Fit] | None:
-    """A support as an ordinary regression, with its fit; None if it has no columns."""
+def checked_fit(candidates: Candidates, support: Support) -> Influence | None:
+    """A support fitted as an ordinary regression; None if it has no columns."""
     if not len(columns := candidates.columns(support)):
         return None
     problem = candidates.restricted(columns)
-    try:
-        problem.check_size()
-        check_tails(problem)
-        fit = minimise(problem)
-        check_hull(problem, fit)
-    except ValueError as error:  # some remedies belong to petel()
-        raise type(error)(
-            re.sub(r"(, or pass regularize|, or sparse_petel| \(with regularize).*", ".", str(error))
-        ) from None
-    return problem.tuned(fit), fit
+    problem.check_size()
+    check_tails(problem)
+    fit = minimise(problem)
+    influence = Influence(problem.tuned(fit), fit)
+    check_hull(influence, can_regularize=False)
+    return influence
 
 
-def check_kink(problem: Regression, fit: Fit) -> None:
+def check_kink(fitted: Influence) -> None:
     """Refuse a fit that leaves many rows on the kink of its loss."""
+    problem, fit = fitted.problem, fitted.fit
     check_ties(problem, fit)
-    if not isinstance(problem.loss, Hinge):
+    if not (isinstance(problem, Regression) and isinstance(problem.loss, Hinge)):
         return
     gaps = problem.X @ fit.estimate + (0 if problem.offset is None else problem.offset) - (2 * problem.y - 1)
     tied = problem.units.mass(problem.n_rows) @ (abs(gaps) < 1e-7)
@@ -67,12 +69,12 @@ def check_kink(problem: Regression, fit: Fit) -> None:
         )
 
 
-def tempering_of(problem: Regression, fit: Fit) -> float:
+def tempering_of(fitted: Influence) -> float:
     """What to divide log ETEL by in a small sample: the single factor that the correction has for this fit, or 1."""
-    loss, k = problem.loss, len(fit.estimate)
+    loss, k = fitted.fit.loss, len(fitted.fit.estimate)
     if isinstance(loss, Quantile) and not loss.smooth:
-        return max(quantile_factor(loss.levels[0], effective_rows(problem), k), 1.0) ** 2
-    return tempering(influence_of(problem, fit).kurtosis, k)
+        return max(quantile_factor(loss.levels[0], effective_rows(fitted.problem), k), 1.0) ** 2
+    return tempering(fitted.kurtosis, k)
 
 # %% ../../nbs/methods/sparse_reports.ipynb #96c95567
 def median_estimate(target: SparseTarget, drawn: SparseDrawn) -> Array:
@@ -91,14 +93,12 @@ def median_estimate(target: SparseTarget, drawn: SparseDrawn) -> Array:
     return estimate
 
 
-def _in_conflict(target: SparseTarget, support: Support) -> bool:
-    """Whether the slab holds a good support's coefficients far from where the data would put them."""
-    from scipy.special import chdtri
-
+def _slab_conflict(target: SparseTarget, support: Support) -> str | None:
+    """The warning, if the slab holds a good support's coefficients far from where the data would put them."""
     fit, scales, problem = target.examine(support), target.scales, target.candidates.problem
     shifts = target.candidates.standardised(fit.columns) @ (fit.centre - fit.minimiser)
     statistic = problem.n * problem.units.mean(shifts**2) * scales.curvature / scales.s
-    return bool(fit.log_mass > -math.inf and statistic > chdtri(max(len(fit.columns), 1), 0.001))
+    return conflict(float(statistic), max(len(fit.columns), 1)) if fit.log_mass > -math.inf else None
 
 
 def warn_once(target: SparseTarget, pilot_support: Support, drawn: SparseDrawn) -> None:
@@ -116,8 +116,8 @@ def warn_once(target: SparseTarget, pilot_support: Support, drawn: SparseDrawn) 
             f"{listed(np.array(target.candidates.problem.names)[drawn.unmixed])} are unreliable; see "
             f".inclusion_summary(). Try {smooth}more draws=, or a larger beta."
         )
-    if _in_conflict(target, pilot_support):
-        troubles.append("The prior and the data conflict, so intervals need not cover. Check the prior and its units.")
+    if message := _slab_conflict(target, pilot_support):
+        troubles.append(message)
     if troubles:
         warn(" ".join(troubles))
 

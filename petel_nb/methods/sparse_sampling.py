@@ -14,16 +14,16 @@ import numpy as np
 
 from ..engine.compiling import Array, Indices
 from ..engine.support_jumps import Chain, Moves, advance_chain
+from .convergence import judged_per_kept, unmixed
 from .hull import HullError
 from .running import Runner
-from .sampling import LEAST_ESS, MOST_R_HAT, Settings
+from .sampling import Settings
 from .sparse_search import Search, moves_from
 from .sparse_target import SparseTarget
 from ..models.candidates import Support
 from ..results.diagnostics import diagnose
 
 MOST_ERROR = 0.025  # the Monte Carlo error allowed in an inclusion probability
-_LEAST_DRAWS = 2000  # convergence is judged on this many, even if fewer are wanted
 _MOST_THINNING = 128
 _EFFORT_SECONDS = 60.0  # of `_step_seconds`, beyond which thinning stops growing
 _REMEMBERED = 2**13  # supports, by each chain
@@ -107,13 +107,12 @@ class SparseDrawn(NamedTuple):
     crowding: float  # the probability, relative to the rest, that `max_size` cuts off just beyond itself
 
 
-def _unmixed(draws: Any, chains: int) -> Indices:
+def _unmixed_columns(draws: Any, chains: int) -> Indices:
     shares = np.bincount(draws.indices, minlength=draws.shape[1]) / draws.shape[0]
     columns = np.flatnonzero(shares > 0.02)
     values, shares = draws[:, columns].toarray().reshape(chains, draws.shape[0] // chains, -1), shares[columns]
     likely, doubtful, bad = shares > 0.5, shares < 0.98, np.zeros(len(columns), bool)
-    r_hat, bulk, tail = diagnose(values[..., likely])
-    bad[likely] = ~((r_hat < MOST_R_HAT) & (np.minimum(bulk, tail) >= LEAST_ESS))
+    bad[likely] = unmixed(diagnose(values[..., likely]))
     r_hat, bulk, _ = diagnose(1.0 * (values[..., doubtful] != 0))
     bad[doubtful] |= (r_hat > 1.05) | ((shares * (1 - shares))[doubtful] > MOST_ERROR**2 * bulk)
     return columns[bad]
@@ -144,7 +143,7 @@ def draw_sparse(search: Search, pilot: Support, settings: Settings) -> SparseDra
     target, count = search.target, settings.chains
     *generators, rng = np.random.default_rng(settings.seed).spawn(count + 1)
     starts = starting_supports(search, pilot, count, rng)
-    every = math.ceil(max(_LEAST_DRAWS / count, 200) / settings.draws)
+    every = judged_per_kept(settings.draws, count)
     length, seconds, thin = every * settings.draws, _step_seconds(target, search.best), 1
     most_thin = min(max(_EFFORT_SECONDS / seconds / (count * length), 4), _MOST_THINNING)
     chains = [
@@ -167,5 +166,5 @@ def draw_sparse(search: Search, pilot: Support, settings: Settings) -> SparseDra
             if kept:
                 more, thin = [sparse.vstack(pair, "csr")[1::2] for pair in zip(kept, more, strict=True)], 2 * thin
             kept, draws = more, sparse.vstack(more, "csr")
-            if not len(unmixed := _unmixed(draws, count)) or 2 * thin > most_thin:
-                return SparseDrawn(draws[every - 1 :: every], thin * every, unmixed, _crowding(target, runs.visits))
+            if not len(failing := _unmixed_columns(draws, count)) or 2 * thin > most_thin:
+                return SparseDrawn(draws[every - 1 :: every], thin * every, failing, _crowding(target, runs.visits))

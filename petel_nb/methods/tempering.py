@@ -10,15 +10,16 @@ import numpy as np
 
 from ..engine.compiling import Array
 from .chains import NoDensityError
+from .conflict import conflict, far_from_prior
+from .preparation import Details, bounded_prior, fit_details, locate
 from .sampling import Settings, described, draw
 from .target import Penalty, Target
-from .tilted import Details, bounded_prior, locate
-from .wide import wide_prior
+from .wide import with_wide_prior
 from ..models.checks import warn
 from ..models.design import RankError
 from ..models.fits import Fit
 from ..models.minimiser import minimise
-from ..models.priors import JointPrior, Prior
+from ..models.priors import JointPrior, Prior, resolve_prior
 from ..models.problems import Problem, Regression, Risk
 from ..models.search import is_confined
 from ..models.separation import SeparationError
@@ -41,22 +42,15 @@ def gibbs_target(problem: Problem, prior: Prior, rate: float | None = None) -> t
     try:
         fit, *others = locate(problem, joint)
     except (RankError, SeparationError):
-        if not (rate and joint.proper and joint.function is None and isinstance(problem, Regression)):
+        if not (rate and joint.normalised and isinstance(problem, Regression)):
             raise
-        fit, others, details["estimate"] = (
-            _stand_in(problem, joint, rate),
-            [],
-            "posterior mean: the risk has no minimum",
-        )
+        fit, others = _stand_in(problem, joint, rate), []
+        details["estimate"] = "posterior mean: the risk has no minimum"
     target = Target(problem.tuned(fit), fit, joint)
-    details |= ({"loss": repr(fit.loss)} if fit.loss else {}) | {"prior": joint.describe()}
+    details |= fit_details(fit) | {"prior": joint.describe()}
     if isinstance(problem, Risk) and not is_confined(problem, fit, joint):
-        wide, description = wide_prior(target.problem, fit)
-        target, details["prior"] = (
-            replace(target, wide=wide),
-            f"{joint.describe()}; × {description}".removeprefix("flat; × "),
-        )
-    return target, others, details | ({"searched": fit.region} if fit.region else {})
+        target, details["prior"] = with_wide_prior(target)
+    return target, others, details
 
 
 def at_rate(target: Target, rate: float) -> Target:
@@ -65,17 +59,17 @@ def at_rate(target: Target, rate: float) -> Target:
     return replace(target, weight=0.0, penalty=Penalty(rate * total, target.fit.risk))
 
 # %% ../../nbs/methods/tempering.ipynb #7fd9ca62
-def _in_conflict(target: Target, theta: Array) -> bool:
-    from scipy.special import chdtri
+def _check_conflict(target: Target, prior: JointPrior, draws: Array) -> None:
+    problem, fit, alpha = target.problem, target.fit, target.penalty.alpha
+    least = min(problem.risk(theta) for theta in draws[:: 1 + len(draws) // 20])
+    precision = alpha / problem.units.mass(problem.n_rows).sum() * fit.slope
+    errors = np.sqrt(np.diag(fit.basis @ np.linalg.solve(precision, fit.basis.T)))
+    if message := conflict(2 * alpha * (least - fit.risk), len(errors), far_from_prior(prior, fit.estimate, errors)):
+        warn(message)
 
-    fit, prior = target.fit, target.prior
-    least = min(target.problem.risk(point) for point in theta[:: 1 + len(theta) // 20])
-    pressed = (fit.estimate <= prior.low) | (fit.estimate >= prior.high)
-    return bool(pressed.any() or 2 * target.penalty.alpha * (least - fit.risk) > chdtri(len(pressed), 0.01))
 
-
-def sample_gibbs(target: Target, others: list[Fit], details: Details, settings: Settings) -> Posterior:
-    """Sample a target that has its rate."""
+def sample_gibbs(target: Target, prior: Prior, others: list[Fit], details: Details, settings: Settings) -> Posterior:
+    """Sample a target that has its rate. `prior` is the user's, without the bounds."""
     try:
         drawn = draw(target, settings, others)
     except NoDensityError:
@@ -83,9 +77,6 @@ def sample_gibbs(target: Target, others: list[Fit], details: Details, settings: 
     pooled, description = drawn.draws.reshape(-1, len(target.basis)), described(target, drawn, "Gibbs", details)
     if "estimate" in details:
         description["estimate"] = pooled.mean(axis=0)
-    elif not target.prior.constant and _in_conflict(target, pooled):
-        warn(
-            "The prior and the data conflict: the posterior lies where the data alone would not put it. It is sampled "
-            "as stated, but its intervals need not cover. Check the prior and its units."
-        )
+    elif not (given := resolve_prior(prior, target.problem.names)).constant:
+        _check_conflict(target, given, pooled)
     return Posterior(drawn.draws, **description)
