@@ -1,5 +1,7 @@
 import pickle
 
+import warnings
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -135,3 +137,17 @@ def test_a_bounded_loss_gets_a_proper_prior():
     post = pt.gibbs(pt.risk(lambda theta, y: -np.exp(-((y - theta[0]) ** 2) / 8), y, start=[0.5]), rate=4, seed=0)
     assert "wide normal" in post.details["prior"] and np.abs(post.draws).max() < 1
     assert post.log_density([1e4]) < post.log_density([1e3]) - 100
+
+
+def test_bounds_that_hold_the_estimate_are_not_called_a_prior_in_conflict():
+    x = np.random.default_rng(0).normal(size=100)
+    problem = pt.risk(lambda theta, x: (x - theta[0]) ** 2 / 2, x, start=[1.0], bounds=(0.2, 5))
+    with warnings.catch_warnings(action="error", category=pt.PetelWarning):
+        post = pt.gibbs(problem, rate=1.0, seed=0)
+    assert_allclose(post.estimate, 0.2)
+
+
+def test_a_heavy_tailed_prior_far_from_the_data_is_named():
+    problem = pt.regression(np.ones(100), 50 + np.random.default_rng(0).normal(size=100))
+    with pytest.warns(pt.PetelWarning, match="conflict about 'x1'"):
+        pt.gibbs(problem, pt.StudentT(2), rate=1.0, seed=0)

@@ -5,7 +5,7 @@ __all__ = ['tilted_target', 'Tilting', 'sample_tilted']
 
 # %% ../../nbs/methods/tilted.ipynb #f94d6dc0
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
