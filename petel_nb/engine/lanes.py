@@ -2,7 +2,7 @@
 
 # %% auto #0
 __all__ = ['WIDTH', 'FOLDED', 'Lanes', 'load', 'store', 'splat', 'clip', 'nearest_whole', 'power_of_two', 'add_to',
-           'transpose_square']
+           'transpose_pairs', 'prefetch']
 
 # %% ../../nbs/engine/lanes.ipynb #5a314590
 import operator
@@ -18,6 +18,7 @@ from .compiling import intrinsic
 
 WIDTH = 32  # rows in a Lanes value
 FOLDED = 8  # partial sums that a reduction carries until its end
+_CACHE_LINE = 8  # floats
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 
 
@@ -35,9 +36,12 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, width: 
     return builder.bitcast(builder.gep(data, [arguments[1]]), ir.VectorType(ir.DoubleType(), width).as_pointer())
 
 
+def _shuffled(builder: Any, first: Any, second: Any, positions: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(positions))(positions))
+
+
 def _pick(builder: Any, vector: Any, positions: list[int]) -> Any:
-    mask = ir.Constant(ir.VectorType(ir.IntType(32), len(positions)), positions)
-    return builder.shuffle_vector(vector, vector, mask)
+    return _shuffled(builder, vector, vector, positions)
 
 
 def _widened(builder: Any, value: Any, kind: Any = _VECTOR) -> Any:
@@ -148,24 +152,42 @@ def add_to(_: Any, partial_sums: Any, offset: Any, value: Any) -> Any:
     return types.void(partial_sums, types.intp, Lanes), emit
 
 # %% ../../nbs/engine/lanes.ipynb #ad7a027d
+def _joined(builder: Any, vectors: list[Any]) -> Any:
+    """The vectors end to end. Their number must be a power of two."""
+    if len(vectors) == 1:
+        return vectors[0]
+    first, second = _joined(builder, vectors[: len(vectors) // 2]), _joined(builder, vectors[len(vectors) // 2 :])
+    return _shuffled(builder, first, second, list(range(2 * first.type.count)))
+
+
 @intrinsic
-def transpose_square(_: Any, source: Any, start: Any, stride: Any, target: Any, offset: Any) -> Any:
-    """Copy FOLDED rows, `stride` apart in `source`, to as many columns, WIDTH apart in `target`."""
+def transpose_pairs(_: Any, source: Any, start: Any, stride: Any, target: Any, offset: Any) -> Any:
+    """Copy FOLDED pairs, `stride` apart in `source`, to two columns, WIDTH apart in `target`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        def place(which: int, step: Any, k: int) -> Any:
+        def place(which: int, step: Any, k: int, width: int) -> Any:
             data = context.make_array(signature.args[which])(context, builder, arguments[which]).data
             position = builder.add(arguments[which + 1], builder.mul(step, step.type(k)))
-            return builder.bitcast(builder.gep(data, [position]), ir.VectorType(ir.DoubleType(), FOLDED).as_pointer())
+            return builder.bitcast(builder.gep(data, [position]), ir.VectorType(ir.DoubleType(), width).as_pointer())
 
-        rows = [builder.load(place(0, arguments[2], k), align=8) for k in range(FOLDED)]
-        for bit in (1, 2, 4):  # swap this bit of the row's number with the same bit of the column's
-            masks = [[(j & ~bit) + side + FOLDED * bool(j & bit) for j in range(FOLDED)] for side in (0, bit)]
-            low, high = (ir.VectorType(ir.IntType(32), FOLDED)(mask) for mask in masks)
-            rows = [
-                builder.shuffle_vector(rows[k & ~bit], rows[k | bit], high if k & bit else low) for k in range(FOLDED)
-            ]
-        for k, column in enumerate(rows):
-            builder.store(column, place(3, arguments[2].type(WIDTH), k), align=8)
+        pairs = [builder.load(place(0, arguments[2], k, 2), align=8) for k in range(FOLDED)]
+        even, odd = _joined(builder, pairs[::2]), _joined(builder, pairs[1::2])
+        for side in (0, 1):
+            column = _shuffled(builder, even, odd, [k // 2 * 2 + side + FOLDED * (k % 2) for k in range(FOLDED)])
+            builder.store(column, place(3, arguments[2].type(WIDTH), side, FOLDED), align=8)
 
     return types.void(source, types.intp, types.intp, target, types.intp), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start to bring WIDTH values into the cache. It is only a hint, so they may lie beyond the end of the array."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        first_line, flag = _address(context, builder, signature, arguments, _CACHE_LINE), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [first_line.type, flag, flag, flag])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for line in range(WIDTH // _CACHE_LINE):
+            builder.call(hint, [builder.gep(first_line, [flag(line)]), flag(0), flag(3), flag(1)])  # read, keep, data
+
+    return types.void(array, types.intp), emit

@@ -11,15 +11,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from .cholesky import back_substitute, dot, factorise, times
+from .cholesky import add_outer, back_substitute, dot, factorise, times
 from .compiling import Array, allocating_kernel, inlined, inner
 from .elementary import exp
-from .lanes import FOLDED, WIDTH, add_to, load, splat, store
-from .tiles import BLOCK, BLOCK_TILES, accumulate_gram, accumulate_tile, collect, pack, project_tile
+from .lanes import FOLDED, WIDTH, add_to, load, prefetch, splat
+from .tiles import accumulate_gram_row, accumulate_tile, collect, pack_columns, pack_rows, project_tile
 
 CONVERGED, INFEASIBLE, UNCONVERGED = 0, 1, 2
 _MOST_PASSES = 100
+_AHEAD = 2  # tiles between a prefetch and its use
 _ONCE_EACH = np.empty(0)
+_TRUE: Any = np.True_  # for a plain True numba would compile a second copy of the function
 
 # %% ../../nbs/engine/newton.ipynb #a0847102
 class Sample(NamedTuple):
@@ -36,7 +38,6 @@ class Sample(NamedTuple):
 class Scratch(NamedTuple):
     """Arrays that one solver works in."""
 
-    tilts: Array  # one block
     sums: Array  # partial sums of a gradient, of the mass, then of a Hessian
     factor: Array  # the Hessian's Cholesky factor
     vectors: Array
@@ -44,19 +45,21 @@ class Scratch(NamedTuple):
 
 @register_jitable  # type: ignore[untyped-decorator]
 def scratch_for(m: int) -> Scratch:
-    size = BLOCK + FOLDED * (1 + m * (m + 3) // 2)
-    room = np.zeros(size + 8 + m * (m + 5))
+    size = FOLDED * (1 + m * (m + 3) // 2)
+    room = np.zeros(size + 8 + m * (m + 6))
     room = room[(64 - np.int64(room.ctypes.data) % 64) // 8 :]  # start on a cache line
-    matrices = room[size : size + m * (m + 5)].reshape(m + 5, m)
-    return Scratch(room[:BLOCK], room[BLOCK:size], matrices[:m], matrices[m:])
+    matrices = room[size : size + m * (m + 6)].reshape(m + 6, m)
+    return Scratch(room[:size], matrices[:m], matrices[m:])
 
 # %% ../../nbs/engine/newton.ipynb #40b3be13
 @inlined
-def tilt_tile(tiles: Array, tile: int, scales: Any, counts: Any, multiplier: Array, sums: Array) -> tuple[Any, Any]:
+def tilt_tile(
+    tiles: Array, tile: int, scales: Any, counts: Any, multiplier: Array, sums: Array, ahead: int = 0
+) -> tuple[Any, Any]:
     """Add one tile to the partial sums of the gradient, and of the mass after it. Return u and count × eᵘ."""
     u, m = scales * project_tile(tiles, tile, multiplier, splat(0.0)), tiles.shape[1]
     weights = counts * exp(u)
-    accumulate_tile(tiles, tile, weights * scales, sums, m)
+    accumulate_tile(tiles, tile, weights * scales, sums, ahead)
     add_to(sums, m * FOLDED, weights)
     return u, weights
 
@@ -65,28 +68,31 @@ def tilt_tile(tiles: Array, tile: int, scales: Any, counts: Any, multiplier: Arr
 def _sum_moments(sample: Sample, sums: Array, total: Array) -> None:
     for tile in range(len(sample.tiles)):
         weights = load(sample.scales, tile * WIDTH) * load(sample.counts, tile * WIDTH)
-        accumulate_tile(sample.tiles, tile, weights, sums, len(total))
+        accumulate_tile(sample.tiles, tile, weights, sums)
     for j in range(len(total)):
         total[j] = collect(sums, j)
 
 
 @inner
-def _tilt(sample: Sample, multiplier: Array, scratch: Scratch, gradient: Array, with_hessian: bool) -> float:
+def _tilt(sample: Sample, multiplier: Array, sums: Array, with_hessian: bool) -> None:
+    """Add every tile to the partial sums of the gradient, of the mass and, on request, of the Hessian."""
+    tiles, m = sample.tiles, len(multiplier)
+    hessian_sums = sums[(m + 1) * FOLDED :]
+    for tile in range(len(tiles)):
+        scales, counts = load(sample.scales, tile * WIDTH), load(sample.counts, tile * WIDTH)
+        weights = tilt_tile(tiles, tile, scales, counts, multiplier, sums, _AHEAD)[1]
+        for j in range(m if with_hessian else 0):
+            accumulate_gram_row(tiles, tile, j, weights * scales * scales, hessian_sums)
+
+
+@inner
+def _collect_pass(scratch: Scratch, gradient: Array, with_hessian: bool) -> float:
     """Return the mass and write its gradient; on request, write its Hessian into `scratch.factor`."""
-    m = len(multiplier)
-    hessian_sums = scratch.sums[(m + 1) * FOLDED :]
-    for first in range(0, len(sample.tiles), BLOCK_TILES):
-        tiles = sample.tiles[first : first + BLOCK_TILES]
-        for tile in range(len(tiles)):
-            scales, counts = load(sample.scales, (first + tile) * WIDTH), load(sample.counts, (first + tile) * WIDTH)
-            weights = tilt_tile(tiles, tile, scales, counts, multiplier, scratch.sums)[1]
-            store(scratch.tilts, tile * WIDTH, weights * scales * scales)
-        if with_hessian:
-            accumulate_gram(tiles, scratch.tilts, hessian_sums)
+    m = len(gradient)
     for j in range(m):
         gradient[j] = collect(scratch.sums, j)
         for k in range(j + 1 if with_hessian else 0):
-            scratch.factor[j, k] = collect(hessian_sums, j * (j + 1) // 2 + k)
+            scratch.factor[j, k] = collect(scratch.sums, m + 1 + j * (j + 1) // 2 + k)
     return collect(scratch.sums, m)
 
 
@@ -102,23 +108,36 @@ def _pseudo_exponent(sample: Sample, multiplier: Array, total: Array, mean: Arra
 
 # %% ../../nbs/engine/newton.ipynb #34823456
 @inner
+def _learn_from_step(factor: Array, step: Array, before: Array, after: Array, exact: bool, change: Array) -> bool:
+    """The BFGS update, from the gradients before and after a move by −step. `exact`: the factor was the Hessian's."""
+    m = len(step)
+    for j in range(m):
+        change[j] = before[j] - (2 * after[j] if exact else after[j])
+    return add_outer(factor, 1 / dot(change, step, m), change) and add_outer(factor, -1 / dot(before, step, m), before)
+
+# %% ../../nbs/engine/newton.ipynb #9a26fadd
+@inner
 def solve(
-    sample: Sample, multiplier: Array, scratch: Scratch, tolerance: float, refresh: bool
+    sample: Sample, multiplier: Array, scratch: Scratch, tolerance: float, refresh: bool, summed: bool = False
 ) -> tuple[int, float, float]:
     """Improve `multiplier` in place. Return a status, the log ratio and the least relative pivot that was met.
 
     If `refresh` is false, `scratch.factor` holds the factor of an approximate Hessian to begin with.
+    If `summed`, `scratch.sums` holds the first pass already.
     """
     m, n, vectors = len(multiplier), sample.n, scratch.vectors
-    total, gradient, step, base, mean = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4]
+    total, gradient, last_gradient = vectors[0], vectors[1], vectors[2]
+    step, base, mean = vectors[3], vectors[4], vectors[5]
     untilted = dot(multiplier, multiplier, m) == 0  # then the first gradient is S
     if not untilted:
         _sum_moments(sample, scratch.sums, total)
     for j in range(m):
         base[j] = 0.0
-    least_mass, least_pivot, last_decrement = n + sample.pseudo_mass, 1.0, 0.0
-    for _ in range(_MOST_PASSES):
-        mass = _tilt(sample, multiplier, scratch, gradient, refresh)
+    least_mass, least_pivot, last_decrement, exact = n + sample.pseudo_mass, 1.0, 0.0, False
+    for passes in range(_MOST_PASSES):
+        if passes > 0 or not summed:
+            _tilt(sample, multiplier, scratch.sums, refresh)
+        mass = _collect_pass(scratch, gradient, refresh)
         for j in range(m if untilted else 0):
             total[j] = gradient[j]
         untilted = False
@@ -141,28 +160,53 @@ def solve(
             least_pivot = min(least_pivot, factorise(scratch.factor))
             if least_pivot == 0:
                 break
+        elif passes > 0 and not _learn_from_step(scratch.factor, step, last_gradient, gradient, exact, mean):
+            refresh = True
+            continue
         back_substitute(scratch.factor, gradient, step)
         decrement = abs(dot(gradient, step, m)) * n / mass  # twice the gain in n log M that the step promises
         for j in range(m):
-            base[j] = multiplier[j]
+            base[j], last_gradient[j] = multiplier[j], gradient[j]
             multiplier[j] -= step[j]
         linear = dot(multiplier, total, m)
         error = abs(dot(total, step, m)) + math.sqrt(abs(linear) * decrement) + decrement
-        allowed = tolerance + 1e-8 * abs(linear)
+        allowed = tolerance + 3e-9 * abs(linear)
         rate = math.sqrt(decrement / (last_decrement if last_decrement > 0 else n))
         if error * min(1.0, 10 * rate) < allowed and (refresh or (last_decrement > 0 and rate < 0.5)):
             log_mass = math.log(mass / (n + sample.pseudo_mass)) - 0.5 * decrement / n
             if sample.pseudo_mass > 0:
                 linear += _pseudo_exponent(sample, multiplier, total, mean) - log_mass
             return CONVERGED, linear - n * log_mass, least_pivot
-        refresh = rate > 0.5 or 10 * error * rate ** (3 + m // 5) > allowed
-        least_mass, last_decrement = mass, decrement
+        least_mass, last_decrement, exact = mass, decrement, refresh
+        refresh = not 0 < rate < 0.5 or 10 * error * rate ** (5 + m // 3) > allowed
     return UNCONVERGED, -np.inf, least_pivot
+
+# %% ../../nbs/engine/newton.ipynb #ee2d13e0
+@inlined
+def _pack_and_sum(stored: Array, by_column: bool, tiles: Array, counts: Array, sums: Array) -> None:
+    """Fill the tiles, and leave the partial sums that `_tilt` would at λ = 0."""
+    m = tiles.shape[1]
+    hessian_sums = sums[(m + 1) * FOLDED :]
+    tile_stride, stride = (WIDTH, stored.shape[1]) if by_column else (m * WIDTH, WIDTH)
+    for tile in range(len(tiles)):
+        if by_column:
+            pack_columns(stored, tiles, tile)
+        else:
+            pack_rows(stored, tiles, tile)
+        weights = load(counts, tile * WIDTH)
+        accumulate_tile(tiles, tile, weights, sums)
+        add_to(sums, m * FOLDED, weights)
+        for j in range(m):
+            prefetch(stored, (tile + _AHEAD) * tile_stride + j * stride)
+            prefetch(tiles, ((tile + _AHEAD) * m + j) * WIDTH)
+            accumulate_gram_row(tiles, tile, j, load(counts, tile * WIDTH), hessian_sums)
 
 
 @allocating_kernel
-def pack_and_solve(G: Array, multiplier: Array, repeats: Array, room: Array) -> tuple[int, float, float, Array]:
-    n, m = G.shape
+def pack_and_solve(
+    stored: Array, by_column: bool, multiplier: Array, repeats: Array, room: Array
+) -> tuple[int, float, float, Array]:
+    m, n = len(multiplier), stored.shape[1] if by_column else len(stored)
     size = (n + WIDTH - 1) // WIDTH * WIDTH
     room = room[(64 - np.int64(room.ctypes.data) % 64) // 8 :]
     scales, flat, counts = room[:size], room[size : size * (m + 1)], room[size * (m + 1) :] if len(repeats) else room
@@ -175,13 +219,16 @@ def pack_and_solve(G: Array, multiplier: Array, repeats: Array, room: Array) -> 
     for i in range(m * (size - WIDTH), m * size):
         flat[i] = 0.0
     tiles, scratch = flat.reshape(size // WIDTH, m, WIDTH), scratch_for(m)
-    pack(G, tiles)
+    _pack_and_sum(stored, by_column, tiles, counts, scratch.sums)
     sample = Sample(tiles, scales, counts, total, 0.0, scratch.factor)
-    status, log_ratio, pivot = solve(sample, multiplier, scratch, 1e-10, n > 0)
+    status, log_ratio, pivot = solve(sample, multiplier, scratch, 3e-11, _TRUE, _TRUE)
     return status, log_ratio, pivot, tiles
 
 
 def solve_matrix(G: Array, multiplier: Array, counts: Array = _ONCE_EACH) -> tuple[int, float, float, Array]:
-    """`solve` for a C-ordered matrix of moments. Also returns its tiles, from which the weights follow."""
+    """`solve` for a matrix of moments, from a `multiplier` of zeros. Also returns the tiles, for the weights."""
+    by_column = G.flags.f_contiguous
+    stored = np.ascontiguousarray(G.T if by_column else G).view()
+    stored.setflags(write=False)  # so that one compiled kernel serves, whether or not G can be written to
     room = np.empty((len(G) + WIDTH) * (G.shape[1] + 2) + 8)  # NumPy asks for large pages, which numba does not
-    return pack_and_solve(G, multiplier, counts, room)
+    return pack_and_solve(stored, by_column, multiplier, counts, room)

@@ -50,8 +50,8 @@ def etel(G: ArrayLike) -> Etel:
     `.feasible` is False if zero is not strictly inside the rows' convex hull. If the solver fails for any other
     reason it raises `ArithmeticError`.
     """
-    if not (type(G) is np.ndarray and G.dtype == float and G.ndim == 2 and G.size and G.flags.carray):
-        G = np.array(as_matrix(G, "G"))
+    if not (type(G) is np.ndarray and G.dtype == float and G.ndim == 2 and G.size and G.flags.aligned):
+        G = as_matrix(G, "G")
     multiplier = np.zeros(G.shape[1])
     status, log_ratio, pivot, tiles = solve_matrix(G, multiplier)
     if status == INFEASIBLE or (status == CONVERGED and pivot > 1e-6):
