@@ -19,7 +19,7 @@ _QUIET_SECONDS = 2.0  # a shorter run shows no bar unless it is asked for
 
 # %% ../../nbs/methods/running.ipynb #a13b0cc6
 class Runner:
-    """Runs batches of jobs under one progress bar. `progress=None` shows the bar once a run proves long."""
+    """Runs batches of jobs, each under a progress bar. `progress=None` shows bars once a run proves long."""
 
     def __init__(self, threads: int | None, progress: bool | None, unit: str = "step") -> None:
         available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -36,12 +36,12 @@ class Runner:
     def __exit__(self, *_: object) -> None:
         self.stopping.set()
         self._pool.shutdown(wait=False, cancel_futures=True)
-        if self._bar is not None:
-            self._bar.close()
+        self._close_bar()
 
     def run(self, jobs: Sequence[Iterator[int]], total: int, label: str) -> None:
         """Exhaust each job, which yields the number of steps that it has just done, `total` among them all."""
         done = [0] * len(jobs)
+        self._close_bar()
 
         def exhaust(k: int) -> None:
             for steps in jobs[k]:
@@ -59,14 +59,16 @@ class Runner:
             if time.monotonic() >= self._show_at:
                 self._show(sum(done), total, label)
 
+    def _close_bar(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+            self._bar = None
+
     def _show(self, done: int, total: int, label: str) -> None:
         from tqdm import tqdm
 
         if self._bar is None:
             self._bar = tqdm(desc=label, total=total, initial=done, unit=self._unit, leave=False)
-        elif (self._bar.desc, self._bar.total) != (label, total) or done < self._bar.n:
-            self._bar.desc = label
-            self._bar.reset(total)
         self._bar.update(done - self._bar.n)
 
 # %% ../../nbs/methods/running.ipynb #88f3d67b
