@@ -391,3 +391,11 @@ def test_refusals_name_the_cause(message):
     with pytest.raises(ValueError, match=message) as caught:
         fit(problem(), **options)
     assert "regularize" not in str(caught.value)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_draw_lacks_one_of_many_certain_signals(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(600, 60))
+    post = pt.sparse_petel(pt.regression(X, X[:, :30].sum(axis=1) + rng.normal(size=600)), draws=500, seed=seed)
+    assert (post.inclusion[:30] == 1).all()  # each is over 20 standard errors from zero

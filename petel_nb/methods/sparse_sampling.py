@@ -20,13 +20,15 @@ from .running import Runner
 from .sampling import Settings
 from .sparse_search import Search, moves_from
 from .sparse_target import SparseTarget
-from ..models.candidates import Support
+from ..models.candidates import Candidates, Support
 from ..results.diagnostics import diagnose
 
 MOST_ERROR = 0.025  # the Monte Carlo error allowed in an inclusion probability
 _MOST_THINNING = 128
 _EFFORT_SECONDS = 60.0  # of `_step_seconds`, beyond which thinning stops growing
 _REMEMBERED = 2**13  # supports, by each chain
+_GREAT_GAIN = 10.0  # in log mass
+_MOST_WARM_UPS = 20
 
 # %% ../../nbs/methods/sparse_sampling.ipynb #4971accd
 def _scrambled(search: Search, support: Support, rng: np.random.Generator) -> Support:
@@ -54,14 +56,20 @@ def _step_seconds(target: SparseTarget, support: Support) -> float:
     return 1e-5 + target.candidates.problem.n_rows * (2e-8 + 8e-9 * k + 4e-10 * k * k)
 
 
+def _chain_at(candidates: Candidates, start: Support) -> Chain:
+    """A chain at the centre of a support, with nothing remembered."""
+    centre, keys = np.zeros(len(candidates.columns(start))), np.zeros(_REMEMBERED, np.int64)
+    return Chain(np.array(start, np.int64), centre, 1.0, keys, np.zeros(_REMEMBERED))
+
+
 @dataclass
 class _Runs:
     target: SparseTarget
     chains: list[Chain]
     generators: list[np.random.Generator]
     runner: Runner
-    seconds: float
-    visits: Counter[Support] = field(default_factory=Counter)
+    seconds: float  # for one step, roughly
+    visits: Counter[Support] = field(default_factory=Counter)  # in the last run
 
     def _advance(self, k: int, moves: Moves, length: int, thin: int, gain: float, parts: list[Any]) -> Iterator[int]:
         from scipy import sparse
@@ -81,6 +89,7 @@ class _Runs:
             parts.append(sparse.csr_array(self._stored(columns, values), (rows, len(candidates.factors))))
 
     def _stored(self, columns: Indices, values: Array) -> tuple[Array, Indices, Indices]:
+        """The values, columns and row starts of a sparse array, from rows that are padded with a column of -1."""
         present = columns >= 0
         width = int(present.sum(axis=1).max())
         columns, values, present = columns[:, :width], (values * present)[:, :width], present[:, :width]
@@ -99,6 +108,25 @@ class _Runs:
         self.visits = Counter({self.target.candidates.support_of(np.array(row, int)): n for row, n in rows.items()})
         return runs
 
+# %% ../../nbs/methods/sparse_sampling.ipynb #39795a50
+def _is_climbing(search: Search, chain: Chain) -> bool:
+    support = tuple(chain.terms.tolist())
+    larger = (tuple(sorted([*support, term])) for term in search.best if term not in support)
+    return any(search.mass(other) > search.mass(support) + _GREAT_GAIN for other in larger)
+
+
+def _warm_up(runs: _Runs, search: Search, moves: Moves) -> None:
+    for _ in range(_MOST_WARM_UPS):
+        draws = runs.run(moves, 250, 1, "warm-up", gain=0.1)
+        if not any(_is_climbing(search, chain) for chain in runs.chains):
+            break
+    ends = np.vstack([chain[-1:].toarray() for chain in draws])
+    if not np.isfinite(runs.target.log_density(ends)).all():  # a chain that has found some density never leaves it
+        raise HullError(
+            "The posterior is zero wherever a chain tried it. Either there are too few rows for the columns that are "
+            "always in, or their prior misses the convex hull. Include fewer columns, or widen the prior."
+        )
+
 # %% ../../nbs/methods/sparse_sampling.ipynb #917f6699
 class SparseDrawn(NamedTuple):
     draws: Any  # a sparse array, chain after chain
@@ -116,15 +144,6 @@ def _unmixed_columns(draws: Any, chains: int) -> Indices:
     r_hat, bulk, _ = diagnose(1.0 * (values[..., doubtful] != 0))
     bad[doubtful] |= (r_hat > 1.05) | ((shares * (1 - shares))[doubtful] > MOST_ERROR**2 * bulk)
     return columns[bad]
-
-
-def _check_arrived(target: SparseTarget, runs: list[Any]) -> None:
-    """A chain wanders freely until it finds some density, and then never leaves it."""
-    if not np.isfinite(target.log_density(np.vstack([run[-1:].toarray() for run in runs]))).all():
-        raise HullError(
-            "The posterior is zero wherever a chain tried it. Either there are too few rows for the columns that are "
-            "always in, or their prior misses the convex hull. Include fewer columns, or widen the prior."
-        )
 
 
 def _crowding(target: SparseTarget, visits: Counter[Support]) -> float:
@@ -146,19 +165,10 @@ def draw_sparse(search: Search, pilot: Support, settings: Settings) -> SparseDra
     every = judged_per_kept(settings.draws, count)
     length, seconds, thin = every * settings.draws, _step_seconds(target, search.best), 1
     most_thin = min(max(_EFFORT_SECONDS / seconds / (count * length), 4), _MOST_THINNING)
-    chains = [
-        Chain(
-            np.array(start, np.int64),
-            np.zeros(len(target.candidates.columns(start))),
-            1.0,
-            np.zeros(_REMEMBERED, np.int64),
-            np.zeros(_REMEMBERED),
-        )
-        for start in starts
-    ]
+    chains = [_chain_at(target.candidates, start) for start in starts]
     with Runner(settings.threads, settings.progress) as runner:
         runs = _Runs(target, chains, generators, runner, seconds)
-        _check_arrived(target, runs.run(moves_from(search, starts), 250, 1, "warm-up", gain=0.1))
+        _warm_up(runs, search, moves_from(search, starts))
         kept: list[Any] = []
         while True:
             search.follow(runs.visits)
