@@ -33,6 +33,7 @@ class Smooth(NamedTuple):
     linear: Array  # c
     quadratic: Array  # Q
     resolution: float  # a step in φ that is lost in the rounding of the index
+    parabolic: bool = False  # the loss is known to have the same curvature everywhere
 
 
 class Expansion(NamedTuple):
@@ -120,7 +121,7 @@ def minimise_smooth(smooth: Smooth, weights: Array, start: Array, point: Array, 
         if least == 0 or not decrement < math.inf:
             break
         is_last = decrement <= TOLERANCE * scale or dot(step, step, d) <= smooth.resolution * smooth.resolution
-        curved, previous = decrement > 0.01 * previous, decrement
+        curved, previous = decrement > 0.01 * previous and not smooth.parabolic, decrement
         for _ in range(200):
             for j in range(d):
                 point[j] = start[j] - length * step[j]

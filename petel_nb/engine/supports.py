@@ -114,9 +114,8 @@ def minimise_support(data: Wide, columns: Indices, tiles: Array) -> tuple[float,
     for j in range(k):  # the unknown is the change from the start
         ridge = data.n * data.ridges[columns[j]]
         linear[j], quadratic[j, j] = ridge * start[j], ridge + _DAMPING * data.n * data.curvature
-    smooth = Smooth(
-        tiles, index, data.y, data.smooth_kernel, data.smooth_parameters, linear, quadratic, data.error / 50
-    )
+    address, parameters, resolution = data.smooth_kernel, data.smooth_parameters, data.error / 50
+    smooth = Smooth(tiles, index, data.y, address, parameters, linear, quadratic, resolution, False)
     minimise_smooth(smooth, data.smooth_mass, change, point, work)
     least = expand(smooth, data.smooth_mass, point, data.n > 0, work)[0] + 0.5 * dot(linear, start, k)
     for j in range(k):
