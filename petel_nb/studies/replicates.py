@@ -5,12 +5,13 @@ __all__ = ['Method', 'Scenario', 'Outcome', 'Replicate', 'Study']
 
 # %% ../../nbs/studies/replicates.ipynb #48db2a1e
 import inspect
+import sys
 import threading
 import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypedDict
 
 import numpy as np
@@ -33,18 +34,18 @@ class Scenario:
         if values.ndim > 1 or values.size == 0 or not np.isfinite(values).all():
             raise ValueError("truth must hold one finite number for each parameter, in order or by name.")
 
-    def targets(self, problem: Any) -> tuple[list[str], "pd.Series[float]"]:
+    def targets(self, problem: Any) -> tuple[list[str], dict[str, float]]:
         """The names of all the problem's parameters, and the true values of those that are judged."""
         names = list(getattr(problem, "names", ()))
         if isinstance(self.truth, Mapping):
             if names and (unknown := [name for name in self.truth if name not in names]):
                 raise ValueError(f"truth names {unknown}, but the problem's parameters are {names}.")
-            return names or list(self.truth), pd.Series(dict(self.truth), dtype=float)
+            return names or list(self.truth), {name: float(value) for name, value in self.truth.items()}
         values = np.array(self.truth, float, ndmin=1)
         names = names or [f"theta[{j}]" for j in range(len(values))]
         if len(names) != len(values):
             raise ValueError(f"truth has {len(values)} values, but the problem has {len(names)} parameters.")
-        return names, pd.Series(values, index=names)
+        return names, dict(zip(names, values.tolist(), strict=True))
 
 # %% ../../nbs/studies/replicates.ipynb #56291a4d
 Method = Callable[..., Any]
@@ -66,12 +67,15 @@ def _quiet_options(method: Method) -> dict[str, object]:
 
 def _read(result: Any, names: list[str], judged: list[str], levels: Sequence[float]) -> list[list[float]]:
     def aligned(values: Any, *shape: int) -> Any:
-        if isinstance(values, pd.Series | pd.DataFrame) and set(judged) <= set(values.index):
-            return values.loc[judged].to_numpy(float).reshape(len(judged), *shape)
-        values = np.array(values, float, ndmin=1 + len(shape))
-        if values.shape != (len(names), *shape):
-            raise ValueError(f"expected an array of shape {(len(names), *shape)} from the method, not {values.shape}")
-        return values[pd.Index(names).get_indexer(pd.Index(judged))]
+        """The rows of the judged parameters: by their labels if they have them, and otherwise in order."""
+        if isinstance(values, pd.Series | pd.DataFrame) and set(judged) <= set(labels := values.index.tolist()):
+            values = values.to_numpy().reshape(len(labels), *shape)
+        else:
+            labels, values = names, np.array(values, float, ndmin=1 + len(shape))
+        if values.shape != (len(labels), *shape):
+            raise ValueError(f"expected an array of shape {(len(labels), *shape)} from the method, not {values.shape}")
+        places = {label: place for place, label in enumerate(labels)}
+        return values[[places[name] for name in judged]].astype(float)
 
     numbers = np.vstack([aligned(result.estimate), *(aligned(result.interval(level), 2).T for level in levels)])
     if np.isnan(numbers).any() or (numbers[1::2] > numbers[2::2]).any():
@@ -94,6 +98,14 @@ def _attempt(fit: Callable[[], list[list[float]]]) -> Outcome:
 _ONE_AT_A_TIME = threading.RLock()  # warning filters and thread limits belong to the whole process
 
 
+@lru_cache(maxsize=1)
+def _thread_pools(modules_imported: int) -> Any:
+    """The native libraries' pools. Finding them takes milliseconds, so we look again only after an import."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 class Replicate(TypedDict):
     """Every method's outcome on one data set. `truth` is empty if the data could not be simulated."""
 
@@ -113,9 +125,7 @@ class Study:
 
     def run(self, number: int) -> Replicate:
         """Simulate data set `number` and apply each method to it."""
-        from threadpoolctl import threadpool_limits
-
-        with _ONE_AT_A_TIME, threadpool_limits(1):
+        with _ONE_AT_A_TIME, _thread_pools(len(sys.modules)).limit(limits=1):
             return self._run(number)
 
     def _run(self, number: int) -> Replicate:
@@ -130,7 +140,7 @@ class Study:
 
         def fit(method: Method) -> list[list[float]]:
             result = method(problem, seed=int(for_methods.generate_state(1)[0]), **_quiet_options(method))
-            return _read(result, names, list(truth.index), self.levels)
+            return _read(result, names, list(truth), self.levels)
 
         outcomes = {label: _attempt(partial(fit, method)) for label, method in self.methods.items()}
-        return Replicate(number=number, truth=dict(zip(truth.index, truth.tolist(), strict=True)), outcomes=outcomes)
+        return Replicate(number=number, truth=truth, outcomes=outcomes)
