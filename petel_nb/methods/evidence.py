@@ -5,6 +5,7 @@ __all__ = ['Evidence', 'RestrictionTest', 'EtelPosterior']
 
 # %% ../../nbs/methods/evidence.ipynb #67b3e73b
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,13 +13,33 @@ import numpy as np
 
 from ..engine.compiling import Array
 from ..engine.mixture import Mixture, mixture_of
+from .chains import step_seconds
 from .proposals import fresh_draws, log_components
+from .running import Runner
+from .sampling import Settings
 from .target import PseudoSample, Target
 from ..models.checks import check_whole
 from ..models.priors import JointPrior, resolve_prior
 from ..results.posterior import Posterior
 
+_BURST_SECONDS = 0.02  # of `step_seconds`, between two chances to stop
+
 # %% ../../nbs/methods/evidence.ipynb #8ff15621
+def _log_ratios(target: Target, points: Array, settings: Settings) -> Array:
+    """The log ETEL ratio at each working point, or -inf where the target has no density."""
+    values, burst = np.empty(len(points)), int(np.clip(_BURST_SECONDS / step_seconds(target), 10, 1000))
+
+    def fill(rows: slice) -> Iterator[int]:
+        densities, log_ratios, _ = target.evaluate(points[rows])
+        values[rows] = np.where(densities > -np.inf, log_ratios, -np.inf)
+        yield len(densities)
+
+    jobs = [fill(slice(first, first + burst)) for first in range(0, len(points), burst)]
+    with Runner(1 if target.interpreted else settings.threads, settings.progress, "point") as runner:
+        runner.run(jobs, len(points), "integrating")
+    return values
+
+# %% ../../nbs/methods/evidence.ipynb #412410f1
 class Evidence(NamedTuple):
     """A log marginal likelihood and its Monte Carlo standard error."""
 
@@ -40,18 +61,21 @@ class EtelPosterior(Posterior):
         self._plain = replace(target, weight=1.0, wide=None, pseudo=PseudoSample(), stretch=None, shift=None)
         self._prior, self._mixture = prior, mixture
 
-    def log_marginal_likelihood(self, draws: int = 10_000, seed: Any = None) -> Evidence:
+    def log_marginal_likelihood(
+        self, draws: int = 10_000, seed: Any = None, *, threads: int | None = None, progress: bool | None = None
+    ) -> Evidence:
         """log ∫ prior × ∏ pᵢ dθ. To compare two models, give both the same rows and the same number of moments."""
         if not self._prior.normalised:
             raise ValueError(
                 "A marginal likelihood needs a normalised prior of your own, not a flat, default or function prior. "
                 "Give every coefficient a Normal, StudentT, Laplace or Uniform prior."
             )
+        settings = Settings(check_whole(draws, "draws", minimum=100), 1, seed, threads, progress)
+        settings.check_size(len(self.names))
         target, learnt, n = self._plain, self._mixture, self._plain.problem.n
         mixture = mixture_of(learnt.shares, learnt.centres, learnt.roots @ learnt.roots.transpose(0, 2, 1), df=4)
-        points = fresh_draws(mixture, check_whole(draws, "draws", minimum=100), np.random.default_rng(seed))
-        densities, log_ratios, _ = target.evaluate(points)
-        logs = np.where(densities > -np.inf, log_ratios + self._prior.log_density(target.to_user(points)), -np.inf)
+        points = fresh_draws(mixture, settings.draws, np.random.default_rng(settings.seed))
+        logs = _log_ratios(target, points, settings) + self._prior.log_density(target.to_user(points))
         logs -= np.logaddexp.reduce(log_components(mixture, points))
         if logs.max() == -np.inf:
             raise ValueError("Plain ETEL is zero wherever it was tried, so there is no marginal likelihood to report.")
