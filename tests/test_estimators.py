@@ -71,3 +71,13 @@ def test_agrees_with_scikit_learn(loss, rival):
 def test_importing_the_library_loads_nothing_optional():
     script = "import sys; from petel_nb import *; print({'sklearn', 'arviz', 'matplotlib'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_the_predicted_class_is_that_of_the_averaged_probability():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 2))
+    model = pt.PetelClassifier(random_state=0).fit(X, X[:, 0] + rng.logistic(size=60) > 0)
+    new = 10 * rng.normal(size=(5000, 2))
+    averaged = model.predict_proba(new)[:, 1] > 0.5
+    assert (averaged != (new @ model.coef_[0] + model.intercept_ > 0)).any()  # the mean coefficients would not do
+    assert (model.predict(new) == averaged).all()

@@ -427,3 +427,22 @@ def test_one_copy_of_the_data():
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert peak < 1.3 * matrix.nbytes
+
+
+def test_long_integer_labels_stay_distinct_clusters():
+    labels = [10**18 + k // 2 for k in range(N)]
+    assert pt.regression("y ~ x", DATA, clusters=labels).n == N // 2
+    holed = [None, *labels[1:]]
+    for column in (holed, pd.array(holed, dtype="Int64"), pl.Series(holed)):
+        with pytest.warns(pt.PetelWarning, match="Dropped 1"):
+            assert pt.regression("y ~ x", DATA, clusters=column).n == N // 2
+
+
+def test_cluster_labels_are_read_alike_with_a_formula_and_with_arrays():
+    labels = ["a", "a ", "b"] * (N // 3)
+    assert pt.regression("y ~ x", DATA, clusters=labels).n == pt.regression(DATA.x, DATA.y, clusters=labels).n == 2
+
+
+def test_too_few_clusters_are_not_sent_to_a_method_that_refuses_them():
+    with pytest.raises(ValueError, match=r"more clusters than moments\. Use a smaller model\.$"):
+        pt.regression("y ~ x + flag", DATA, clusters="g").check_size()

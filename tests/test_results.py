@@ -207,3 +207,48 @@ def test_arviz_summarises_plots_and_saves(tmp_path):
     saved = az.from_netcdf(str(tmp_path / "fit.nc")).posterior
     assert_array_equal(saved["theta"], post.draws)
     assert list(saved["coefficient"].values) == list(post.names) and saved.attrs["prior"] == "αₙ"
+
+
+@pytest.mark.parametrize(
+    "term", ["I(x - x.min())", "I(x / x.max())", "I(x > x.median())", "I((x - x.mean()) / x.std())", "g:I(x - x.min())"]
+)
+def test_a_term_that_depends_on_other_rows_is_refused_whichever_row_is_first(data, term):
+    for ascending in (True, False):
+        post = normal_posterior(pt.regression(f"y ~ {term}", data.sort_values("x", ascending=ascending)))
+        with pytest.raises(ValueError, match="depends on the other rows"):
+            post.predict(data[:5])
+
+
+def test_an_offset_that_depends_on_other_rows_is_refused(data):
+    post = normal_posterior(pt.regression("y ~ x", data, offset="z - z.mean()"))
+    with pytest.raises(ValueError, match="depends on the other rows"):
+        post.predict(data[:5])
+
+
+@pytest.mark.parametrize("terms", ["g * np.exp(x)", "0 + C(k):scale(x)", "C(g, contr.sum) * poly(x, 2) + cr(z, df=3)"])
+def test_terms_that_remember_their_training_are_not_refused(data, terms):
+    problem = pt.regression(f"y ~ {terms}", data, offset="center(z)")
+    X, offset = problem.encode(data[3:6])
+    assert_allclose(np.c_[X, offset], np.c_[problem.X, problem.offset][3:6], atol=1e-12)
+
+
+@pytest.mark.parametrize("clusters", [None, "k"])
+def test_fitted_values_join_the_rows_that_were_used(data, clusters):
+    holed = data.assign(x=data.x.mask(data.index == 150), w=1.0 * (data.index != 120))
+    with pytest.warns(pt.PetelWarning, match="Dropped 1"):
+        post = normal_posterior(pt.regression("y ~ x", holed, weights="w", clusters=clusters))
+    pd.testing.assert_frame_equal(post.predict(), post.predict(data.drop([150, 120])))
+
+
+def test_new_rows_that_carry_the_names_are_matched_by_them(data):
+    X = data[["x", "z"]]
+    for problem in (pt.regression(X, data.y), pt.regression(X.to_numpy(), data.y, names=["x", "z"])):
+        assert_array_equal(problem.encode(data[["z", "x"]])[0], X)
+        assert_array_equal(problem.encode(data[["z", "x"]].iloc[4])[0], X[4:5])
+
+
+def test_intervals_of_very_few_draws_are_those_of_numpy():
+    for count in (1, 2, 3, 5):
+        values = np.random.default_rng(count).normal(size=(1, count, 2))
+        post = pt.Posterior(values, names="ab", estimate=[0, 0], method="Test")
+        assert_allclose(post.interval(0.5).T, np.quantile(values[0], [0.25, 0.75], axis=0))

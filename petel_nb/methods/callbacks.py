@@ -19,8 +19,8 @@ from numba.extending import is_jitted
 from ..engine.assembly import Supplied
 from ..engine.compiling import Array, intrinsic
 from ..engine.evaluator import Callbacks
-from ..models.priors import JointPrior, resolve_prior
-from ..models.problems import Moments, Problem, Risk
+from ..models.priors import JointPrior
+from ..models.problems import Custom, Moments, Problem, Risk
 
 _CALLBACK = ctypes.CFUNCTYPE(None)  # the Python side ignores its arguments: it holds the arrays already
 
@@ -95,7 +95,7 @@ def _jitted_functions(problem: Problem) -> tuple[Any, Any] | None:
 
 def needs_interpreter(problem: Problem, prior: JointPrior) -> bool:
     """Whether each evaluation calls Python, so that threads would only get in each other's way."""
-    return prior.function is not None or (isinstance(problem, Risk | Moments) and not _jitted_functions(problem))
+    return prior.function is not None or (isinstance(problem, Custom) and not _jitted_functions(problem))
 
 # %% ../../nbs/methods/callbacks.ipynb #b283204f
 class Link:
@@ -113,24 +113,24 @@ class Link:
         self.stopping = threading.Event()
         self._problem, self._supplied, self._wants_moments, self._wants_losses = problem, supplied, *wanted
         self._error: BaseException | None = None
-        self._notes = np.r_[0.0, problem.n_rows, len(theta), problem.n_moments, theta]
+        self._notes = np.r_[0.0, problem.n_rows, len(theta), problem.n_moments, theta]  # failed, n, d, m, where
         self._alive: list[Any] = []  # whatever the addresses point to
         problem_address = prior_address = context = 0
-        if isinstance(problem, Risk | Moments):
+        if isinstance(problem, Custom):
             if functions := _jitted_functions(problem):
                 self._alive = [_Box(problem.data), _compiled_wrapper(*functions, numba.typeof(problem.data))]
                 context, problem_address = self._alive[0]._meminfo.data, self._alive[1].address
             else:
                 problem_address = self._address(lambda: self._fill(theta))
         if prior.function is not None:
-            only_function = resolve_prior(prior.function, prior.names)
-            prior_address = self._address(lambda: answer.fill(only_function.log_density(theta)))
+            prior_address = self._address(lambda: answer.fill(prior.call_function(theta)))
         self.callbacks = Callbacks(problem_address, prior_address, context, self._notes)
 
     def _fill(self, theta: Array) -> None:
         problem, n = self._problem, self._problem.n_rows
+        assert isinstance(problem, Custom)
         if self._wants_moments:
-            self._supplied.moments[:n] = problem.moments(theta)
+            problem.write_moments(theta, self._supplied.moments[:n])
         if self._wants_losses:
             self._supplied.losses[:n] = problem.losses(theta)
 

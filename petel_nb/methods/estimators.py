@@ -19,6 +19,7 @@ from .petel import petel
 from ..models.constructors import regression
 from ..models.losses import Logistic, Loss, Squared
 from ..models.priors import Prior
+from ..results.predictions import fitted_means
 
 # %% ../../nbs/methods/estimators.ipynb #38f5957d
 class _PetelModel(BaseEstimator):  # type: ignore[misc]
@@ -62,16 +63,16 @@ class _PetelModel(BaseEstimator):  # type: ignore[misc]
         self.coef_ = mean[-X.shape[1] :]
         return self
 
-    def _fitted(self, X: Any, level: float = 0.95) -> Any:
-        design = self._encode(X)
-        return self.posterior_.predict(design, level)
+    def _index(self, design: Array) -> Array:
+        return np.asarray(design @ self.posterior_.pooled().mean(axis=0))
 
-    def _index(self, X: Any) -> Array:
-        return np.asarray(self._encode(X) @ self.posterior_.pooled().mean(axis=0))
+    def _mean(self, design: Array, loss: Loss) -> Array:
+        return fitted_means(design, self.posterior_.pooled(), loss.mean)
 
     def predict_interval(self, X: Any, level: float = 0.95) -> Array:
         """The credible band (n, 2) of the fitted value, or of the second class's probability or score."""
-        return np.array(self._fitted(X, level)[["lower", "upper"]])
+        design = self._encode(X)
+        return np.array(self.posterior_.predict(design, level)[["lower", "upper"]])
 
 # %% ../../nbs/methods/estimators.ipynb #251a5152
 class PetelRegressor(RegressorMixin, _PetelModel):  # type: ignore[misc]
@@ -86,8 +87,8 @@ class PetelRegressor(RegressorMixin, _PetelModel):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         """The posterior mean of the fitted value."""
-        curved = getattr(self.loss, "response", None) == "count"
-        return np.array(self._fitted(X)["mean"]) if curved else self._index(X)
+        design, loss = self._encode(X), self.loss or Squared()
+        return self._mean(design, loss) if loss.response == "count" else self._index(design)
 
 # %% ../../nbs/methods/estimators.ipynb #537fc878
 def _has_probabilities(model: _PetelModel) -> bool:
@@ -114,20 +115,27 @@ class PetelClassifier(ClassifierMixin, _PetelModel):  # type: ignore[misc]
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
         """The posterior mean of each class's probability."""
-        second = self._fitted(X)["mean"].to_numpy()
+        second = self._mean(self._encode(X), Logistic())
         return np.column_stack([1 - second, second])
 
     def decision_function(self, X: Any) -> Array:
         """A score that is positive where the second class is predicted."""
         if not _has_probabilities(self):
-            return self._index(X)
+            return self._index(self._encode(X))
         logs = np.log(np.maximum(self.predict_proba(X), np.finfo(float).tiny))
         return np.asarray(logs[:, 1] - logs[:, 0])
 
     def predict(self, X: Any) -> Any:
         """The likelier class."""
-        second = self.decision_function(X) > 0
-        return self.classes_[second.astype(int)]
+        design = self._encode(X)
+        scores = self._index(design)
+        if _has_probabilities(self):
+            draws = self.posterior_.pooled()
+            root = np.asarray(np.linalg.qr(draws - draws.mean(axis=0), mode="r"))
+            variances = np.sum((design @ root.T) ** 2, axis=1) / len(draws)
+            close = np.abs(np.tanh(scores / 2)) / 2 <= variances / 20
+            scores[close] = self._mean(design[close], Logistic()) - 0.5
+        return self.classes_[(scores > 0).astype(int)]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numba.extending import is_jitted
 from numpy.typing import NDArray
 
 from ..engine.compiling import Array
 from .checks import as_vector, check_finite, check_length, check_names, frozen, listed, to_floats
 from .derivatives import check_gradient, difference_steps, natural_scales
 from .problems import Moments, Risk, UserFunction
-from .tables import Table
+from .tables import Table, is_labelled
 from .units import make_units, row_labels
 
 # %% ../../nbs/models/custom.ipynb #a40209cb
@@ -45,10 +46,6 @@ def _is_table(items: list[Any]) -> bool:
     lengths = {len(item) if isinstance(item, list) else -1 for item in items}
     values = [value for item in items for value in (item if isinstance(item, list) else [item])]
     return len(lengths) < 2 and all(value is None or np.isscalar(value) for value in values)
-
-
-def _is_jitted(function: Any) -> bool:
-    return hasattr(function, "py_func")
 
 
 def _widened(column: "pd.Series[Any]") -> "pd.Series[Any]":
@@ -83,7 +80,7 @@ def _read_bounds(bounds: Any, names: tuple[str, ...], start: Array) -> tuple[Arr
 
 
 def _read_parameters(start: Any, bounds: Any, names: Any) -> dict[str, Any]:
-    labelled = isinstance(start, Mapping) or (isinstance(start, pd.Series) and start.index.inferred_type == "string")
+    labelled = is_labelled(start)
     point = as_vector(list(dict(start).values()) if labelled else start, "start")
     names = check_names(names, list(dict(start)) if labelled else [f"theta{j + 1}" for j in range(len(point))])
     low, high = _read_bounds(bounds, names, point)
@@ -139,7 +136,8 @@ def risk(
     The loss need be neither smooth nor convex, and `start` need not be close. A gradient is optional, and is checked
     against the loss. `weights`, `counts` and `clusters` are arrays, or names of columns of `data`.
     """
-    fields, data = _read_parameters(start, bounds, names), _own(data, "data", read_only=not _is_jitted(loss))
+    fields = _read_parameters(start, bounds, names)
+    data = _own(data, "data", read_only=not (is_jitted(loss) or is_jitted(gradient)))
     start, box = fields["start"], (fields["low"], fields["high"])
     values = _first_call(loss, "The loss function", start, data)
     if values.shape[1:] not in ((), (1,)):
@@ -173,7 +171,7 @@ def moments(
     names: Any = None,
 ) -> Moments:
     """The theta at which `g(theta, data)`, an (n, m) array with m ≥ d, has expectation zero."""
-    fields, data = _read_parameters(start, bounds, names), _own(data, "data", read_only=not _is_jitted(g))
+    fields, data = _read_parameters(start, bounds, names), _own(data, "data", read_only=not is_jitted(g))
     start = fields["start"]
     values = _first_call(g, "The moment function g", start, data)
     n_rows, width = values.reshape(len(values), -1).shape

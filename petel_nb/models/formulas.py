@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,9 +20,9 @@ from formulaic.transforms import TRANSFORMS
 
 from ..engine.compiling import Array
 from .checks import as_vector, check_length, listed, warn
-from .frames import Encoding, design_matrix, evaluate
+from .frames import Encoding, design_matrix, evaluate, evaluate_offset
 from .tables import Table, as_numbers, as_series, clean_column
-from .units import Units, make_units, row_labels
+from .units import Units, cluster_labels, make_units, row_labels
 
 # %% ../../nbs/models/formulas.ipynb #77d600ee
 def _parse(text: str, available: list[str]) -> Any:
@@ -112,6 +112,15 @@ class _Variables:
         return name
 
 # %% ../../nbs/models/formulas.ipynb #24ce733c
+class _Rows(NamedTuple):
+    """The rows in use."""
+
+    positions: Any  # among the rows of the table; a full slice if that is all of them
+    frame: pd.DataFrame
+    units: Units
+    offset: Array | None  # if it was given as an array
+
+
 def _complete_rows(columns: Mapping[str, Any], n_rows: int) -> Any:
     """The positions of the rows with no missing value, or a full slice. It warns if any are dropped."""
     masks = {name: mask for name, column in columns.items() if (mask := pd.isna(column.array)).any()}
@@ -125,22 +134,43 @@ def _complete_rows(columns: Mapping[str, Any], n_rows: int) -> Any:
     return rows
 
 
-def _frame(columns: Mapping[str, Any], rows: Any, n_rows: int) -> pd.DataFrame:
-    chosen = {
-        name: column if isinstance(rows, slice) else column.iloc[rows].reset_index(drop=True)
-        for name, column in columns.items()
-    }
-    return pd.DataFrame(chosen, index=pd.RangeIndex(n_rows), copy=False)
+def _per_row(values: Any, name: str, n_rows: int) -> "pd.Series[Any]":
+    if name == "clusters":
+        return cluster_labels(values, n_rows)
+    return pd.Series(as_numbers(clean_column(values, name, n_rows), name), copy=False)
 
 
+def _rows_in_use(variables: _Variables, index: "pd.Index[Any]", arguments: Mapping[str, Any]) -> _Rows:
+    """`arguments` holds any of weights, counts, clusters and an offset, each as a column's name or an array."""
+    table, n_rows = variables.table, len(index)
+    columns = {name: clean_column(values, f"Column {name!r}", n_rows) for name, values in variables.raw.items()}
+    extras, needed = {}, dict(columns)
+    for name, value in arguments.items():
+        if value is not None:
+            extras[name] = _per_row(table[value] if isinstance(value, str) else value, name, n_rows)
+            needed[value if isinstance(value, str) else f"{name}="] = extras[name]
+    rows = _complete_rows(needed, n_rows)
+    sampling = (extras[name].iloc[rows] if name in extras else None for name in ("weights", "counts", "clusters"))
+    units, kept = make_units(index[rows], *sampling)
+    if kept is not None:
+        rows = np.arange(n_rows)[rows][kept]
+    if not isinstance(rows, slice):
+        columns, n_rows = (
+            {name: column.iloc[rows].reset_index(drop=True) for name, column in columns.items()},
+            len(rows),
+        )
+    offset = as_vector(extras["offset"].iloc[rows], "offset") if "offset" in extras else None
+    return _Rows(rows, pd.DataFrame(columns, index=pd.RangeIndex(n_rows), copy=False), units, offset)
+
+# %% ../../nbs/models/formulas.ipynb #a27df13c
 def _own_frame(frame: pd.DataFrame, X: Array, columns: tuple[str, ...]) -> pd.DataFrame:
-    """A frame that shares nothing with the user's. A variable that is a column of X is not stored twice."""
+    """A copy in which a variable that is a column of X is not stored twice."""
     position = {name: j for j, name in enumerate(columns)}
-    own = {name: X[:, position[name]] if name in position else _own(column) for name, column in frame.items()}
+    own = {name: X[:, position[name]] if name in position else _copied(column) for name, column in frame.items()}
     return pd.DataFrame(own, index=frame.index, copy=False)
 
 
-def _own(column: "pd.Series[Any]") -> "pd.Series[Any]":
+def _copied(column: "pd.Series[Any]") -> "pd.Series[Any]":
     return column.cat.remove_unused_categories() if isinstance(column.dtype, pd.CategoricalDtype) else column.copy()
 
 # %% ../../nbs/models/formulas.ipynb #77eb591b
@@ -169,73 +199,43 @@ def read_formula(
     """Evaluate a formula on a table. `sampling` holds weights, counts and clusters, as column names or arrays."""
     table = Table(data)
     check_length(table.n_rows, "The data")
-    variables = _Variables(table, caller)
-    offset_variables = variables.of_expression(offset) if isinstance(offset, str) else []
+    variables, offset_text = _Variables(table, caller), offset if isinstance(offset, str) else None
+    offset_variables = [] if offset_text is None else variables.of_expression(offset_text)
     taken = {*offset_variables, *(value for value in sampling.values() if isinstance(value, str))}
     response, right = _parse_model(formula, [name for name in table.columns if name not in taken])
     taken |= set(variables.of_factor(response))
-    exogenous = (
-        None if instruments is None else _parse_instruments(instruments, [c for c in table.columns if c not in taken])
-    )
+    spare = [name for name in table.columns if name not in taken]
+    exogenous = None if instruments is None else _parse_instruments(instruments, spare)
     predictors = list(dict.fromkeys(variables.of_terms(right) + offset_variables))
     variables.of_terms(exogenous or [])
 
-    frame, units, offset_values, rows = _usable_rows(
-        variables, row_labels(data, table.n_rows), None if isinstance(offset, str) else offset, sampling
-    )
-    scope = variables.scope
-    X, spec = design_matrix(right, frame, scope)
-    Z, z_spec = (None, None) if exogenous is None else design_matrix(exogenous, frame, scope)
-    state: dict[str, Any] = {}
-    if isinstance(offset, str):
-        offset_values = as_numbers(clean_column(evaluate(offset, frame, scope, state), "offset"), "offset")
-    y = evaluate(response.expr, frame, scope, {})
-    if response.expr in variables.raw:  # booleans and integers are kept as class labels
-        y = as_series(variables.raw[response.expr], response.expr).iloc[rows]
-    frame = _own_frame(frame, X, spec.column_names)
+    arguments = sampling | {"offset": offset if offset_text is None else None}
+    rows, scope = _rows_in_use(variables, row_labels(data, table.n_rows), arguments), variables.scope
+    X, spec = design_matrix(right, rows.frame, scope)
+    Z, z_spec = (None, None) if exogenous is None else design_matrix(exogenous, rows.frame, scope)
+    offset_state: dict[str, Any] = {}
+    offsets = rows.offset if offset_text is None else evaluate_offset(offset_text, rows.frame, scope, offset_state)
+    frame = _own_frame(rows.frame, X, spec.column_names)
     terms = {str(term): tuple(indices) for term, indices in spec.term_indices.items() if indices}
-    intercept = terms["1"][0] if "1" in terms else None
     return ModelData(
         X=X,
         columns=spec.column_names,
         terms={"Intercept" if name == "1" else name: indices for name, indices in terms.items()},
         response=response.expr,
-        y=as_series(y, f"The response {response.expr!r}", len(X)),
-        units=units,
-        offset=None if offset is None else as_vector(offset_values, "offset", len(X)),
-        intercept=intercept,
+        y=_response(response.expr, variables, rows),
+        units=rows.units,
+        offset=offsets,
+        intercept=terms["1"][0] if "1" in terms else None,
         Z=Z,
         instruments=() if z_spec is None else z_spec.column_names,
         frame=frame,
-        encoding=Encoding(
-            spec, scope, frame.iloc[:1][predictors], X[0], offset if isinstance(offset, str) else None, state
-        ),
+        encoding=Encoding(spec, scope, frame.iloc[:1][predictors], offset_text, offset_state),
     )
 
 
-def _usable_rows(
-    variables: _Variables, index: "pd.Index[Any]", offset: Any, sampling: Mapping[str, Any]
-) -> tuple[pd.DataFrame, Units, Any, Any]:
-    """The variables, units and offset of the complete rows of positive weight, and those rows' positions."""
-    table, n_rows = variables.table, variables.table.n_rows
-    columns = {name: clean_column(values, f"Column {name!r}", n_rows) for name, values in variables.raw.items()}
-    extras, labels = {}, {}
-    for name, value in {**sampling, "offset": offset}.items():
-        if value is not None:
-            extras[name] = _per_row(table[value] if isinstance(value, str) else value, name, n_rows)
-            labels[value if isinstance(value, str) else f"{name}="] = extras[name]
-    rows = _complete_rows(columns | labels, n_rows)
-    values = {name: column.to_numpy()[rows] for name, column in extras.items()}
-    n_rows = n_rows if isinstance(rows, slice) else len(rows)
-    units, kept = make_units(index[rows], values.get("weights"), values.get("counts"), values.get("clusters"))
-    if kept is not None:
-        rows = np.arange(table.n_rows)[rows][kept]
-        n_rows = len(rows)
-    return _frame(columns, rows, n_rows), units, None if offset is None else extras["offset"].to_numpy()[rows], rows
-
-
-def _per_row(values: Any, name: str, n_rows: int) -> "pd.Series[Any]":
-    column = as_series(values, name, n_rows)
-    if name == "clusters":  # identifiers too long for a float must stay distinct
-        return column if column.dtype.kind in "iu" else clean_column(column, name)
-    return pd.Series(as_numbers(clean_column(column, name), name), copy=False)
+def _response(expr: str, variables: _Variables, rows: _Rows) -> "pd.Series[Any]":
+    if expr in variables.raw:  # not cleaned, so that booleans and integers are kept as class labels
+        values = as_series(variables.raw[expr], expr).iloc[rows.positions]
+    else:
+        values = evaluate(expr, rows.frame, variables.scope, {})
+    return as_series(values, f"The response {expr!r}", len(rows.frame))

@@ -128,30 +128,34 @@ class JointPrior(Portable):
             z = (points[..., chosen] - self.loc[chosen]) / self.scale[chosen]
             total += _log_kernel(family, z, self.df[chosen]).sum(axis=-1)
         if self.function is not None:
-            total[inside] += [_call_prior(self.function, point) for point in points[inside]]
+            total[inside] += [self.call_function(point) for point in points[inside]]
         return np.where(inside, total, -np.inf)[()]
 
     def _log_constant(self) -> float:
         widths = (self.high - self.low)[self.family == FLAT]
-        areas = np.array([1.0, math.sqrt(2 * math.pi), 1.0, 2.0])[self.family] * self.scale
+        areas = (
+            np.select([self.family == NORMAL, self.family == LAPLACE], [math.sqrt(2 * math.pi), 2.0], 1.0) * self.scale
+        )
         student = sum(
             math.lgamma((df + 1) / 2) - math.lgamma(df / 2) - math.log(df * math.pi) / 2
             for df in self.df[self.family == STUDENT]
         )
         return float(student - np.log(areas).sum() - np.log(widths[np.isfinite(widths)]).sum())
 
-    def sample(self, rng: np.random.Generator, size: int) -> Array:
-        """Independent draws, of shape (size, d)."""
-        if not self.normalised:
-            raise ValueError("A flat prior or a function cannot be sampled. Give every coefficient a distribution.")
-        return np.column_stack([self._sample_coordinate(rng, size, j) for j in range(len(self.names))])
-
-    def _sample_coordinate(self, rng: np.random.Generator, size: int, j: int) -> Array:
-        if self.family[j] == FLAT:
-            return rng.uniform(self.low[j], self.high[j], size)
-        if self.family[j] == STUDENT:
-            return np.asarray(self.loc[j] + self.scale[j] * rng.standard_t(self.df[j], size))
-        return (rng.normal if self.family[j] == NORMAL else rng.laplace)(self.loc[j], self.scale[j], size)
+    def call_function(self, theta: Array) -> float:
+        """What the user's function adds to the log density at one point."""
+        if self.function is None:
+            return 0.0
+        value = np.asarray(self.function(theta.copy()), dtype=np.float64)
+        if value.size != 1:
+            raise ValueError(
+                f"The prior function must return one log density, but returned shape {value.shape}. Sum it."
+            )
+        if not value.item() < np.inf:
+            raise ValueError(
+                f"The prior function gave {value.item()} at theta = {theta}. Return -inf outside its support."
+            )
+        return float(value.item())
 
     def filled(self, loc: ArrayLike, scale: ArrayLike) -> "JointPrior":
         """This prior, with a normal on each coordinate that was flat. A one-sided bound stays in force."""
@@ -183,15 +187,6 @@ def _log_kernel(family: int, z: Array, df: Array) -> Array:
     if family == STUDENT:
         return -(df + 1) / 2 * np.log1p(z**2 / df)
     return -(z**2) / 2 if family == NORMAL else -np.abs(z)
-
-
-def _call_prior(function: Callable[[Array], Any], point: Array) -> float:
-    value = np.asarray(function(point.copy()), dtype=np.float64)
-    if value.size != 1:
-        raise ValueError(f"The prior function must return one log density, but returned shape {value.shape}. Sum it.")
-    if not value.item() < np.inf:
-        raise ValueError(f"The prior function gave {value.item()} at theta = {point}. Return -inf outside its support.")
-    return float(value.item())
 
 # %% ../../nbs/models/priors.ipynb #171bae27
 Prior: TypeAlias = Distribution | Mapping[str, Distribution] | Callable[[Array], Any] | JointPrior | None

@@ -4,8 +4,10 @@
 __all__ = ['UserFunction', 'Problem', 'Linear', 'Regression', 'Instrumented', 'Custom', 'Risk', 'Moments']
 
 # %% ../../nbs/models/problems.ipynb #fa047bda
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,7 +21,7 @@ from .fits import Fit
 from .frames import Encoding
 from .losses import Loss
 from .portable import Portable
-from .tables import Table, is_frame, named_matrix
+from .tables import Table, is_frame, is_labelled, named_matrix
 from .units import Units
 
 # %% ../../nbs/models/problems.ipynb #f7e809b5
@@ -61,10 +63,9 @@ class Problem(Portable):
         """Refuse too few units for the number of moments, and warn below five for each."""
         counts = f"{self.n:,} {self._unit_name} for {self.n_moments:,} moment{'s' * (self.n_moments > 1)}"
         if self.n <= self.n_moments:
-            raise ValueError(
-                f"There are {counts}, and there must be more {self._unit_name} than moments. Use a smaller model, or "
-                "sparse_petel() to choose among a regression's columns."
-            )
+            selectable = isinstance(self, Regression) and self.units.clusters is None and len(self.loss.components) == 1
+            remedy = "Use a smaller model" + ", or sparse_petel() to choose among the columns" * selectable
+            raise ValueError(f"There are {counts}, and there must be more {self._unit_name} than moments. {remedy}.")
         if self.n < 5 * self.n_moments:
             warn(f"There are only {counts}. With under five for each, intervals may be too short. Use a smaller model.")
 
@@ -99,21 +100,37 @@ class Linear(Problem):
     encoding: Encoding | None = None
     labels: tuple[str, ...] | None = None  # the column names of a frame that was given as X
 
+    @cached_property
+    def _dependent_terms(self) -> list[str]:
+        assert self.encoding is not None and self.frame is not None
+        return self.encoding.dependent_terms(self.frame, self.X, self.offset)
+
     def encode(self, data: Any) -> tuple[Array, Array | None]:
         """The design matrix of new rows, and their offset if it was given by name. Otherwise that is None."""
-        if self.encoding is not None:
-            return self.encoding.encode(data)
-        if (is_frame(data) and self.labels is not None) or isinstance(data, dict):
-            table = Table(data)
-            data = pd.DataFrame({name: np.asarray(table[name]) for name in self.labels or self.columns})
-        elif (np.ndim(data) == 1 and len(self.columns) > 1) or np.ndim(data) == 0:  # a single row
+        if self.encoding is None:
+            return self._new_matrix(data), None
+        if self._dependent_terms:
+            raise ValueError(
+                f"{listed(self._dependent_terms)} depends on the other rows of the data, so new rows cannot be "
+                "encoded like the old. Use center() or scale(), or compute it as a column first."
+            )
+        return self.encoding.encode(data)
+
+    def _new_matrix(self, data: Any) -> Array:
+        """New rows for a model that was given as arrays. Columns are matched by name if they can be."""
+        names = self.labels or self.columns
+        table = Table(data) if is_frame(data) or is_labelled(data) else None
+        required = isinstance(data, Mapping) or (is_frame(data) and self.labels is not None)
+        if table is not None and (required or table.columns.keys() >= set(names)):
+            data = pd.DataFrame({name: np.asarray(table[name]) for name in names})
+        elif (np.ndim(data) == 1 and len(names) > 1) or np.ndim(data) == 0:  # a single row
             data = np.reshape(np.asarray(data), (1, -1))
         X, _ = named_matrix(data, "The new X")
         if X.shape[1] != len(self.columns):
             raise ValueError(
                 f"The new X has {X.shape[1]} columns, but needs {len(self.columns)}: {listed(self.columns)}."
             )
-        return X, None
+        return X
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -183,20 +200,31 @@ class Custom(Problem):
     low: Array
     high: Array
 
-    def _call(self, function: UserFunction, name: str, theta: ArrayLike, shape: tuple[int, ...]) -> Array:
-        values = np.array(function(self._point(theta), self.data), dtype=np.float64, order="C")
-        if values.shape != shape:
-            if values.shape not in (shape[:1], (shape[0], 1)) or values.size != np.prod(shape):
-                raise ValueError(f"{name} must return an array of shape {shape}, but returned shape {values.shape}.")
-            values = values.reshape(shape)
-        if np.isnan(values.min()):
-            rows = np.flatnonzero(np.isnan(values.reshape(self.n_rows, -1)).any(axis=1))
+    def _call(self, function: UserFunction, name: str, theta: ArrayLike, out: Array) -> Array:
+        """Check the function's result and copy it into `out`, since the function may reuse its array."""
+        values = np.asarray(function(self._point(theta), self.data))
+        if values.shape != out.shape:
+            if values.shape not in ((self.n_rows,), (self.n_rows, 1)) or values.size != out.size:
+                raise ValueError(
+                    f"{name} must return an array of shape {out.shape}, but returned shape {values.shape}."
+                )
+            values = values.reshape(out.shape)
+        out[...] = values
+        if math.isnan(out.min()):
+            rows = np.flatnonzero(np.isnan(out.reshape(self.n_rows, -1)).any(axis=1))
             raise ValueError(
                 f"{name} gave NaN at theta = {self._point(theta)}, for {len(rows):,} of {self.n_rows:,} rows (first "
                 f"at position {rows[0]}). Check the data for missing values, and use bounds= to keep theta where the "
                 "function is defined."
             )
-        return values
+        return out
+
+    def moments(self, theta: ArrayLike) -> Array:
+        return self.write_moments(theta, np.empty((self.n_rows, self.n_moments)))
+
+    def write_moments(self, theta: ArrayLike, out: Array) -> Array:
+        """The moments, in an array that the caller supplies."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -209,12 +237,12 @@ class Risk(Custom):
     steps: Array
 
     def losses(self, theta: ArrayLike) -> Array:
-        return self._call(self.loss, "The loss function", theta, (self.n_rows,))
+        return self._call(self.loss, "The loss function", theta, np.empty(self.n_rows))
 
-    def moments(self, theta: ArrayLike) -> Array:
+    def write_moments(self, theta: ArrayLike, out: Array) -> Array:
         if self.gradient is None:
-            return row_gradients(self.losses, self._point(theta), self.steps, self.low, self.high)
-        return self._call(self.gradient, "The gradient function", theta, (self.n_rows, len(self.names)))
+            return row_gradients(self.losses, self._point(theta), self.steps, self.low, self.high, out)
+        return self._call(self.gradient, "The gradient function", theta, out)
 
     def tuned(self, fit: Fit) -> Self:
         if self.gradient is not None:
@@ -236,5 +264,5 @@ class Moments(Custom):
     def n_moments(self) -> int:
         return self.width
 
-    def moments(self, theta: ArrayLike) -> Array:
-        return self._call(self.g, "The moment function g", theta, (self.n_rows, self.width))
+    def write_moments(self, theta: ArrayLike, out: Array) -> Array:
+        return self._call(self.g, "The moment function g", theta, out)

@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 
 from ..models.checks import check_choice, check_level, listed
-from .display import Report, format_summary
+from .display import Report, Reported, format_summary
 from .drawing import drawn_on, label_rows, panels, plain
 from .plots import whiskers
 from .posterior import DRAW_PLOTS, SHOWN_ROWS, Posterior
 from .quantities import Selection, positions
 
 # %% ../../nbs/results/comparison.ipynb #7168e216
-class Comparison:
+class Comparison(Reported):
     """Several posteriors. `table` has a row for each parameter and method."""
 
     def __init__(self, posteriors: Mapping[str, Posterior], level: float) -> None:
@@ -65,12 +65,6 @@ class Comparison:
             notes.append(f"{hidden:,} more parameters are in .table.")
         table = self.table[self.table.index.get_level_values(0).isin(shown)]
         return Report("Comparison of posteriors", {}, format_summary(table), notes)
-
-    def __repr__(self) -> str:
-        return repr(self._report())
-
-    def _repr_html_(self) -> str:
-        return self._report()._repr_html_()
 
 # %% ../../nbs/results/comparison.ipynb #02b0c12c
 def distinct(labels: Sequence[str]) -> list[str]:

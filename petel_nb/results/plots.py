@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from ..engine.compiling import Array
-from ..models.checks import check_level
 from petel_nb.results.drawing import (
     density,
     dodges,
@@ -105,7 +104,7 @@ def _joint(ax: Any, samples: Samples, across: int, up: int, level: float) -> dic
             thin = slice(None, None, 1 + len(x) // 1500)
             ax.plot(x[thin], y[thin], ".", color=f"C{k}", alpha=0.25, markersize=2.5, mew=0, rasterized=True)
         if smooth:
-            ax.contour(*joint_density(x, y, [0.5, check_level(level)]), colors=f"C{k}", linestyles=DASHES[k % 4])
+            ax.contour(*joint_density(x, y, [0.5, level]), colors=f"C{k}", linestyles=DASHES[k % 4])
         lines[key] = ax.plot([], [], DASHES[k % 4], color=f"C{k}")[0]
     ax.set(xlim=_limits(samples, across), ylim=_limits(samples, up))
     ax.locator_params(nbins=5, min_n_ticks=3)

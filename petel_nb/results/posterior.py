@@ -16,20 +16,19 @@ from ..models.checks import check_choice, check_level, check_names, listed
 from ..models.problems import Problem, Regression
 from .curves import across_levels, fitted_curve, quantile_process
 from .diagnostics import Diagnostics, diagnose
-from .display import Report, format_summary
-from .ellipses import Ellipse, Theta, as_points, complete
+from .display import Report, Reported, format_summary
+from .ellipses import Ellipse, complete
 from .interchange import to_arviz
 from .plots import forest, marginals, pairs, traces
 from .predictions import equal_tails, linear, predict, quantile_levels
-from .predictions import tail_probabilities as tail_probabilities
-from .quantities import Quantity, Selection, evaluate, positions
+from .quantities import Quantity, Selection, Theta, as_points, evaluate, positions
 
 # %% ../../nbs/results/posterior.ipynb #65a4f724
 SHOWN_ROWS = 40
 DRAW_PLOTS = {"marginals": marginals, "forest": forest, "pairs": pairs}
 
 
-class Posterior:
+class Posterior(Reported):
     """Draws from a posterior distribution, and what can be learnt from them.
 
     `.names` holds the parameters' names. `.estimate` is the point estimate in that order: the risk's minimiser, or the
@@ -135,8 +134,11 @@ class Posterior:
         pooled = self.pooled()
         return self._derived(pooled[:, later] - pooled[:, first], self.estimate[later] - self.estimate[first], names)
 
+    def _by_chain(self, pooled: Array) -> Array:
+        return pooled.reshape(*self._draws.shape[:2], -1)
+
     def _derived(self, values: Array, estimate: Array, names: Sequence[str]) -> "Posterior":
-        draws = values.reshape(*self._draws.shape[:2], len(names))
+        draws = self._by_chain(values)
         return Posterior(draws, names=names, estimate=estimate, method=self.method, details=self.details)
 
     def tilting_weights(self, theta: Theta) -> "pd.Series[float]":
@@ -147,9 +149,9 @@ class Posterior:
         """
         if self._tilting is None or self.problem is None:
             raise ValueError(f"This result ({self.method}) has no tilting weights. Use petel() or betel().")
-        point = (
-            complete(theta, self.pooled(), self.names) if isinstance(theta, Mapping) else as_points(theta, self.names)
-        )
+        if isinstance(theta, Mapping):
+            theta = complete(theta, self.pooled(), self.names)
+        point = as_points(theta, self.names)
         if point.ndim > 1 or np.isinf(point).any():
             raise ValueError(f"theta must be one finite point, with a value for each of {listed(self.names)}.")
         units = self.problem.units
@@ -163,7 +165,7 @@ class Posterior:
         """Draw "marginals", "forest", "pairs", "traces", "fit" or "quantiles", and return the Axes.
 
         The default is "quantiles" for several quantiles, and otherwise "marginals", or "forest" beyond 12 parameters.
-        "fit" is `plot_fit`, and takes its options.
+        "fit" is `plot_fit`, and takes its options. Without `names`, at most 40 parameters' draws are shown.
         """
         chosen = self._shown() if names is None or kind in ("fit", "quantiles") else positions(self.names, names)
         if kind is None:
@@ -180,7 +182,7 @@ class Posterior:
         if kind == "quantiles":
             return quantile_process(self.problem, self.pooled(), names, level, ax)
         if kind == "traces":
-            return traces(self.pooled(labels).reshape(*self._draws.shape[:2], -1), labels, ax)
+            return traces(self._by_chain(self.pooled(labels)), labels, ax)
         return DRAW_PLOTS[kind]({self.method: self.pooled(labels)}, labels, level, ax)
 
     def plot_fit(
@@ -219,9 +221,3 @@ class Posterior:
         if hidden := len(self.names) - len(table):
             notes.append(f"{hidden:,} more parameters are in .summary().")
         return Report(f"{self.method} posterior", facts, format_summary(table), notes)
-
-    def __repr__(self) -> str:
-        return repr(self._report())
-
-    def _repr_html_(self) -> str:
-        return self._report()._repr_html_()

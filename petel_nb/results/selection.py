@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 
 from ..engine.compiling import Array, Indices
-from ..models.checks import check_memory, check_whole, listed
+from ..models.checks import check_level, check_memory, check_whole, listed
 from .diagnostics import Diagnostics, diagnose
+from .drawing import grid, label_rows
 from .ellipses import Ellipse
 from .posterior import SHOWN_ROWS, Posterior
-from .predictions import tail_probabilities
+from .predictions import equal_tails
 from .quantities import Quantity, Selection, positions
 
 # %% ../../nbs/results/selection.ipynb #32e2ac35
@@ -32,7 +33,7 @@ class SparsePosterior(Posterior):
     @property
     def draws(self) -> Array:
         """The draws as an ordinary array (chains, draws, d), which is made anew on each request."""
-        return self.pooled().reshape(*self._draws.shape[:2], -1)
+        return self._by_chain(self.pooled())
 
     def pooled(self, names: Selection = None) -> Array:
         chosen = self.sparse_draws if names is None else self.sparse_draws[:, positions(self.names, names)]
@@ -69,22 +70,23 @@ class SparsePosterior(Posterior):
         ]
         return pd.DataFrame(top, columns=["terms", "size", "probability"])
 
-    def _describe(self, columns: Indices, level: float, conditional: bool) -> pd.DataFrame:
-        table, tails = np.full((len(columns), 4), np.nan if conditional else 0.0), tail_probabilities(level)
-        for row in np.flatnonzero(self._shares[columns]):
-            values = self._column(columns[row]).ravel()
+    def _describe(self, level: float, conditional: bool) -> pd.DataFrame:
+        table, level = np.full((len(self.names), 4), np.nan if conditional else 0.0), check_level(level)
+        for j in np.flatnonzero(self._shares).tolist():
+            values = self._column(j).ravel()
             values = values[values != 0] if conditional else values
-            table[row] = values.mean(), values.std(ddof=1) if len(values) > 1 else np.nan, *np.quantile(values, tails)
-        return pd.DataFrame(table, index=[self.names[j] for j in columns], columns=["mean", "sd", "lower", "upper"])
+            sd = values.std(ddof=1) if len(values) > 1 else np.nan
+            table[j] = values.mean(), sd, *np.ravel(equal_tails(values[None], level))
+        return pd.DataFrame(table, index=list(self.names), columns=["mean", "sd", "lower", "upper"])
 
     def interval(self, level: float = 0.95, conditional: bool = False) -> pd.DataFrame:
         """Equal-tailed intervals, averaged over supports or, if `conditional`, given that the coefficient is in."""
-        return self._describe(np.arange(len(self.names)), level, conditional)[["lower", "upper"]]
+        return self._describe(level, conditional)[["lower", "upper"]]
 
     def summary(self, level: float = 0.95, conditional: bool = False) -> pd.DataFrame:
         """Inclusion probability, mean, sd, interval and diagnostics. These are NaN for what was never drawn."""
         r_hat, bulk, tail = self.diagnostics
-        table = self._describe(np.arange(len(self.names)), level, conditional)
+        table = self._describe(level, conditional)
         table.insert(0, "inclusion", self._shares)
         return table.assign(ess_bulk=bulk, ess_tail=tail, r_hat=r_hat)
 
@@ -116,32 +118,26 @@ class SparsePosterior(Posterior):
         values = values[(sizes == inside.sum()) & values.all(axis=1)]
         if not values.size:
             raise ValueError(f"No coefficients were drawn on the support {tuple(terms)}. See .top_supports().")
-        names, details = (
-            np.array(self.names)[inside].tolist(),
-            {"probability of this support": len(values) / len(sizes)},
-        )
+        names = np.array(self.names)[inside].tolist()
+        details = {"probability of this support": len(values) / len(sizes)}
         return Posterior(values[None], names=names, estimate=values.mean(axis=0), method=self.method, details=details)
 
     def ellipse(self, names: Selection = None, level: float = 0.95) -> Ellipse:
         """The joint credible ellipse of the median-probability model's coefficients, or of those named."""
         return super().ellipse(self.median_model if names is None else names, level)
 
-    def _just(self, quantity: Quantity) -> Posterior:
+    def _mentioned_in(self, quantity: Quantity) -> Posterior:
         """A posterior that is dense only in the coefficients that an expression mentions."""
         names = [name for name in self.names if name in quantity] if isinstance(quantity, str) else []
         if not names:
             return self
-        draws, estimate = (
-            self.pooled(names).reshape(*self._draws.shape[:2], -1),
-            self.estimate[positions(self.names, names)],
-        )
-        return Posterior(draws, names=names, estimate=estimate, method=self.method, details=self.details)
+        return self._derived(self.pooled(names), self.estimate[positions(self.names, names)], names)
 
     def derive(self, f: Quantity, names: Sequence[str] | str | None = None) -> Posterior:
-        return Posterior.derive(self._just(f), f, names)
+        return Posterior.derive(self._mentioned_in(f), f, names)
 
     def probability(self, hypothesis: Quantity) -> float:
-        return Posterior.probability(self._just(hypothesis), hypothesis)
+        return Posterior.probability(self._mentioned_in(hypothesis), hypothesis)
 
     def _used(self) -> Indices:
         return np.union1d(np.flatnonzero(self._shares), [0])  # never none
@@ -152,13 +148,11 @@ class SparsePosterior(Posterior):
 
     def plot_inclusion(self, count: int = 20, ax: Any = None) -> Any:
         """Draw the inclusion probabilities of the likeliest optional terms, and return the axes."""
-        import matplotlib.pyplot as plt
-
         shares = pd.Series({name: self._shares[columns[0]] for name, columns in self.terms.items()}, dtype=float)
         shares = shares.nlargest(check_whole(count, "count"))
-        ax = plt.subplots(figsize=(6, 1 + 0.25 * len(shares)))[1] if ax is None else ax
+        ax = grid(ax, 1, 1, (6.0, 0.6 + 0.25 * len(shares)))[0]
         ax.barh(range(len(shares)), shares, color=["C0" if share > 0.5 else "C1" for share in shares])
         ax.axvline(0.5, color="0.5", linestyle=":")
-        ax.set_yticks(range(len(shares)), shares.index, parse_math=False)
-        ax.set(xlabel="inclusion probability", ylabel="term", xlim=(0, 1), ylim=(max(len(shares), 1) - 0.4, -0.6))
+        label_rows(ax, list(shares.index))
+        ax.set(xlabel="inclusion probability", ylabel="term", xlim=(0, 1))
         return ax
