@@ -11,10 +11,19 @@ import numpy as np
 from ..engine.compiling import Array
 from .checks import listed
 from .derivatives import natural_scales, probe
+from .design import in_basis
 from .fits import Fit
 from .problems import Custom, Risk
 from .regions import Region
-from .slopes import Neighbourhood, Slope, averaged, rough_reach, statistical_slope, whitening
+from petel_nb.models.slopes import (
+    Neighbourhood,
+    Slope,
+    averaged,
+    rough_reach,
+    score_length,
+    statistical_slope,
+    whitening,
+)
 
 # %% ../../nbs/models/local_fits.ipynb #88223259
 class NotIdentifiedError(ValueError):
@@ -30,9 +39,8 @@ def refusal(problem: Custom, theta: Array, finding: str) -> NotIdentifiedError:
 
 def involved(names: tuple[str, ...], loadings: Array) -> str:
     """The names whose loadings, which must be free of units, are not negligible."""
-    return listed(
-        name for name, size in zip(names, np.abs(loadings), strict=True) if size >= 0.05 * np.abs(loadings).max()
-    )
+    sizes = np.abs(loadings)
+    return listed(np.array(names)[sizes >= 0.05 * sizes.max()])
 
 
 _EXACT = (
@@ -42,6 +50,10 @@ _EXACT = (
 _FLAT = (
     "there is no curvature along {}: the function is flat in that direction. A parameter is redundant, has no effect, "
     "or runs off to infinity, as when classes are separable. Remove it, add a ridge to the loss, or give bounds=."
+)
+_FALLING = (
+    "it is still falling along {}, as it does for ever when classes are separable. Add a ridge to the loss, or give "
+    "bounds=. If that parameter fits a single row exactly, as for a level seen once, remove it."
 )
 _COLLINEAR = " If the columns are only nearly collinear, centre them or give a gradient."
 _UNBOUNDED = "the function overflows or falls without limit. Check its sign, or give bounds=."
@@ -68,8 +80,7 @@ class Picture:
         problem, theta, mixing = self.around.problem, self.around.theta, self.around.mixing
         basis, slope, risk = self.slope.basis, self.slope.matrix, np.nan
         if problem.has_loss:  # the working moments are the gradient in the basis
-            sizes = np.abs(mixing).max(axis=1, keepdims=True)
-            slope = np.linalg.solve(mixing / sizes, basis / sizes).T @ slope
+            slope = in_basis(mixing, basis).T @ slope
             mixing, slope, risk = basis, (slope + slope.T) / 2, problem.risk(theta)
         spread = problem.units.spread(self.rows @ mixing)
         if np.linalg.slogdet(spread)[0] <= 0:  # as on a plateau, where a row or two hold all the gradient
@@ -146,16 +157,11 @@ def as_minimum(picture: Picture, region: Region, description: str) -> Fit:
     problem, theta, fit = picture.around.problem, picture.around.theta, picture.fit(description)
     free = (region.low < theta) & (theta < region.high)
     walled = region.is_at_edge(theta, fit.basis)
-    totals, counts = problem.units.totals(picture.rows[:, free])
-    if free.any() and not walled:
-        score = counts @ totals @ whitening(problem, totals, counts)[0]
-        if np.linalg.norm(score) > (1 + np.sqrt(len(theta)) if picture.slope.rough else 0.3):
-            names = involved(tuple(np.array(problem.names)[free]), counts @ totals / np.sqrt(counts @ totals**2))
-            cause = (
-                "as it does for ever when classes are separable. Add a ridge to the loss, or give bounds=. If that "
-                "parameter fits a single row exactly, as for a level seen once, remove it."
-            )
-            raise refusal(problem, theta, f"it is still falling along {names}, {cause}")
+    allowed = 1 + np.sqrt(len(theta)) if picture.slope.rough else 0.3
+    if free.any() and not walled and score_length(problem, picture.rows[:, free]) > allowed:
+        totals, counts = problem.units.totals(picture.rows[:, free])
+        names = involved(tuple(np.array(problem.names)[free]), counts @ totals / np.sqrt(counts @ totals**2))
+        raise refusal(problem, theta, _FALLING.format(names))
     values, vectors = np.linalg.eigh(fit.slope)
     if values[0] <= 0 and free.all() and not (walled or picture.slope.rough):
         loadings = fit.basis @ vectors[:, 0] / np.linalg.norm(fit.basis, axis=1)
@@ -165,6 +171,5 @@ def as_minimum(picture: Picture, region: Region, description: str) -> Fit:
 
 def distance(fit: Fit, theta: Array) -> float:
     """How many standard errors theta lies from a fit's estimate."""
-    sizes = np.abs(fit.basis).max(axis=1)
-    point = np.linalg.solve(fit.basis / sizes[:, None], (theta - fit.estimate) / sizes)
+    point = in_basis(fit.basis, theta - fit.estimate)
     return float(np.sqrt(abs(point @ fit.precision @ point)))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..engine.compiling import Array
-from .derivatives import check_gradient, difference_steps, natural_scales, probe, spread_of
+from .derivatives import check_gradient, difference_steps, dispersion, natural_scales, probe
 from .fits import Fit
 from .local_fits import NotIdentifiedError, as_minimum, distance, picture_at
 from .problems import Risk
@@ -43,7 +43,7 @@ class Landscape:
         return np.asarray(mass / mass.sum())
 
     def value(self, theta: Array) -> float:
-        losses = probe(self.problem.losses, theta) if self.region.allows(theta) else None
+        losses = self.region.probe(self.problem.losses, theta)
         return np.inf if losses is None else float(self.shares @ losses)
 
     def gradient(self, theta: Array) -> Array | None:
@@ -64,21 +64,21 @@ class Landscape:
 
     def slide(self, start: Array, accuracy: float, known: list[Fit]) -> tuple[Array, float, float]:
         """One descent, which stops early on reaching a known minimum. Returns the point, its risk and the noise."""
-        rows, spread = probe(self.problem.moments, start), float(spread_of(self.problem.losses(start)))
+        rows, spread = probe(self.problem.moments, start), float(dispersion(self.problem.losses(start)))
+        noise = spread / self.problem.n
         if rows is None:
-            return start, self.value(start), spread / self.problem.n
+            return start, self.value(start), noise
         basis = whitening(self.problem, rows, self.shares)[0] * np.sqrt(spread)
-        surface, noise = self.surface, spread / self.problem.n
         most_steps = (30 if accuracy > 1e-6 else 60) + 5 * len(start)
-        return *descend(
-            surface, start, basis, accuracy * noise, most_steps, partial(_is_known, noise=noise, fits=known)
-        ), noise
+        arrived = partial(_is_known, noise=noise, fits=known)
+        theta, height = descend(self.surface, start, basis, accuracy * noise, most_steps, arrived)
+        return theta, height, noise
 
-    def settle(self, theta: Array) -> Bottom:
-        """The local minimum below theta, to full accuracy."""
+    def settle(self, theta: Array, scales: Array) -> Bottom:
+        """The local minimum below theta, whose natural scales are given, to full accuracy."""
         height = self.value(theta)
-        for _ in range(8):
-            scales, before = self.scales(theta), height
+        for attempt in range(8):
+            scales, before = self.scales(theta) if attempt else scales, height
             theta, height, noise = self.with_steps(scales, theta).slide(theta, 1e-11, [])
             if not before - height > 1e-2 * noise:
                 break
@@ -119,7 +119,7 @@ class Survey:
         self.failures: list[tuple[Bottom, NotIdentifiedError]] = []
         start, scales = self._first_point()
         self.description = region.describe(scales)
-        self._record(self.landscape.settle(start))
+        self._record(self.landscape.settle(start, scales))
         self.convex = bool(self.fits)
         centre = self.best or Bottom(start, np.inf, scales, 0.0)
         for _ in range(2):  # again, if there is a new lowest point to look round
@@ -158,10 +158,13 @@ class Survey:
             self.failures.append((bottom, error))
 
     def _shape(self, point: Array, height: float) -> int:
+        """The kindest shape among the paths to the three nearest minima."""
         nearest = sorted(self.bottoms, key=lambda bottom: np.abs((bottom.theta - point) / bottom.scales).sum())
         shape = HILLY
         for bottom in nearest[:3]:
-            shape = shape and min(shape, _path_shape(self.landscape, point, height, bottom))
+            shape = min(shape, _path_shape(self.landscape, point, height, bottom))
+            if shape == CONVEX:
+                break
         return shape
 
     def _explore(self) -> None:
@@ -176,7 +179,8 @@ class Survey:
                 shape = self._shape(self.candidates[k], heights[k])
                 self.convex &= shape == CONVEX
                 if shape >= wanted:
-                    fruitless, descents = 0 if self._try(self.candidates[k]) else fruitless + 1, descents + 1
+                    fruitless = 0 if self._try(self.candidates[k]) else fruitless + 1
+                    descents += 1
                 elif shape == FALLING:
                     postponed.append(k)
             order = postponed[:: 1 + len(postponed) // PATIENCE]  # the lowest would all lie in the known basins
@@ -187,7 +191,7 @@ class Survey:
         theta, height, noise = self.landscape.slide(start, 1e-3, self.fits)
         seen = any(abs(height - bottom.risk) < 0.1 * noise for bottom, _ in self.failures)
         if not (seen or _is_known(theta, height, noise, self.fits)):
-            self._record(self.landscape.settle(theta))
+            self._record(self.landscape.settle(theta, self.landscape.scales(theta)))
         return len(self.fits) > count
 
     def _conclude(self) -> None:

@@ -24,9 +24,8 @@ def _with_width(objective: Objective, loss: Loss) -> Loss:
     sizes, d = np.abs(objective.index(point) - problem.y), len(point)
     median = weighted_quantile(sizes, min((n + d) / (2 * n), 1.0), objective.mass)
     typical = np.median(np.abs(problem.y[problem.y != 0])) if problem.y.any() else 0.0
-    rounding = max(
-        objective.resolution(point), ROUNDING * typical
-    )  # a fit through a heap at zero has no size of its own
+    # A fit through a heap at zero has no size of its own, so the response lends it one.
+    rounding = max(objective.resolution(point), ROUNDING * typical)
     noisy = sizes > rounding
     if median <= rounding and isinstance(loss, Quantile) and (mass := objective.mass[noisy].sum()) > d + 3:
         median = mass / n * weighted_quantile(sizes[noisy], 0.5, objective.mass[noisy])  # smoothing is for such heaps
@@ -54,17 +53,15 @@ def _is_exact_but_for_outliers(X: Array, errors: Array, delta: float, rounding: 
 def _check_residuals(objective: Objective, loss: Loss, point: Array) -> None:
     if loss.response == "binary":
         return
-    y, mass, resolution = objective.problem.y, objective.mass, objective.resolution(point)
+    problem, y, mass, resolution = objective.problem, objective.problem.y, objective.mass, objective.resolution(point)
     errors = y - loss.mean(objective.index(point))
     rounding = resolution if loss.response == "real" else (resolution + 1e-9) * y.max()
-    if np.ptp(y) == 0 and objective.problem.intercept is not None and objective.problem.offset is None:
-        cause = f"{objective.problem.response!r} is constant"
+    if np.ptp(y) == 0 and problem.intercept is not None and problem.offset is None:
+        cause = f"{problem.response!r} is constant"
     elif np.sqrt(mass @ errors**2 / mass.sum()) <= rounding:
-        cause = f"the columns fit {objective.problem.response!r} exactly"
-    elif isinstance(loss, Huber) and _is_exact_but_for_outliers(
-        objective.problem.X, errors, loss.parameters[0], rounding
-    ):
-        cause = f"the columns fit {objective.problem.response!r} exactly, but for a few outliers"
+        cause = f"the columns fit {problem.response!r} exactly"
+    elif isinstance(loss, Huber) and _is_exact_but_for_outliers(problem.X, errors, loss.parameters[0], rounding):
+        cause = f"the columns fit {problem.response!r} exactly, but for a few outliers"
     else:
         return
     raise ValueError(

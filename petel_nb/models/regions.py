@@ -12,7 +12,7 @@ import numpy as np
 from ..engine.compiling import Array
 from ..engine.prior import FLAT
 from .checks import listed
-from .derivatives import moved
+from .derivatives import RowFunction, moved, probe
 from .priors import JointPrior
 from .problems import Custom
 
@@ -62,6 +62,10 @@ class Region:
         """Whether a point of the box is also in the support of a prior given as a function."""
         return self.prior.function is None or bool(self.prior.log_density(theta) > -np.inf)
 
+    def probe(self, function: RowFunction, theta: Array) -> Array | None:
+        """The function's values, or None where it is undefined or the prior excludes theta."""
+        return probe(function, theta) if self.allows(theta) else None
+
     def is_at_edge(self, theta: Array, basis: Array) -> bool:
         """Whether that support ends within a hundredth of a step of theta."""
         return not all(self.allows(theta + step) and self.allows(theta - step) for step in basis.T / 100)
@@ -79,10 +83,8 @@ class Region:
     def candidates(self, scales: Array, found: Array, found_scales: Array) -> Array:
         """Points to try, given the natural scales at the start and at the first solution `found`."""
         size = np.maximum(np.abs(found), np.abs(self.start))
-        boxes = [self._main_box(scales)] * 3 + [
-            self._box(0 * size, 2 * size + scales),
-            self._box(self.start, 3 * scales),
-        ]
+        boxes = [self._main_box(scales)] * 3
+        boxes += [self._box(0 * size, 2 * size + scales), self._box(self.start, 3 * scales)]
         boxes += [self._box(found, reach * found_scales) for reach in (REACH, 2)]
         points = even_points(16 * len(boxes), len(found)).reshape(len(boxes), 16, -1)
         spread = [low + share * (high - low) for (low, high), share in zip(boxes, points, strict=True)]

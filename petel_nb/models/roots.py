@@ -17,7 +17,7 @@ from .minima import MOST_DESCENTS, PATIENCE
 from .problems import Custom
 from .quasi_newton import Surface, bounded_step, descend, simplex_search
 from .regions import Region
-from .slopes import Neighbourhood, averaged, statistical_slope, whitening
+from .slopes import Neighbourhood, averaged, score_length, statistical_slope, whitening
 from .tilting import Tilt
 
 NEGLIGIBLE = 15.0  # a peak whose log posterior density is this far below the greatest is left out
@@ -37,9 +37,8 @@ def gauss_newton(problem: Custom, region: Region, theta: Array, scales: Array, s
         except ValueError:  # undefined all round
             break
         basis, matrix = slope.basis, averaged(around, slope).matrix
-        inverse: Array = np.asarray(
-            np.linalg.inv(matrix.T @ matrix + 1e-10 * np.eye(len(theta)) * (1 + np.sum(matrix**2)))
-        )
+        damping = 1e-10 * np.eye(len(theta)) * (1 + np.sum(matrix**2))
+        inverse: Array = np.asarray(np.linalg.inv(matrix.T @ matrix + damping))
         step, move = bounded_step(theta, score @ matrix, basis, inverse, region.low, region.high)
         if np.linalg.norm(matrix @ step) < 1e-7 or (moved := _shorten(around, region, move, score)) is None:
             break
@@ -52,7 +51,7 @@ def _shorten(around: Neighbourhood, region: Region, move: Array, score: Array) -
     best, least, length = None, (1 - 1e-6) * np.linalg.norm(score), np.inf
     for share in 3.0 ** -np.arange(8):
         trial = np.clip(around.theta + share * move, region.low, region.high)
-        rows = probe(around.problem.moments, trial) if region.allows(trial) else None
+        rows = region.probe(around.problem.moments, trial)
         previous, length = length, np.inf if rows is None else float(np.linalg.norm(around.total(rows)))
         if rows is not None and length < least:
             best, least = (trial, rows), length
@@ -62,7 +61,7 @@ def _shorten(around: Neighbourhood, region: Region, move: Array, score: Array) -
 
 # %% ../../nbs/models/roots.ipynb #71289fea
 def _tilt(around: Neighbourhood, region: Region, theta: Array) -> Tilt | None:
-    rows = probe(around.problem.moments, theta) if region.allows(theta) else None
+    rows = region.probe(around.problem.moments, theta)
     return None if rows is None else Tilt.of(rows @ around.mixing, around.problem.units)
 
 
@@ -95,16 +94,9 @@ def _with_measured_widths(picture: Picture, region: Region) -> Picture:
     axes = picture.slope.basis @ right.T
 
     def change(step: Array) -> float:
-        ends = [
-            probe(around.problem.moments, np.clip(around.theta + sign * step, region.low, region.high))
-            for sign in (1, -1)
-        ]
-        mixings = [
-            (rows, whitening(around.problem, *around.problem.units.totals(rows))[0])
-            for rows in ends
-            if rows is not None
-        ]
-        lengths = [np.linalg.norm(replace(around, mixing=mixing).total(rows)) for rows, mixing in mixings]
+        ends = (np.clip(around.theta + sign * step, region.low, region.high) for sign in (1, -1))
+        moments = (probe(around.problem.moments, end) for end in ends)
+        lengths = [score_length(around.problem, rows) for rows in moments if rows is not None]
         return float(np.sqrt(abs(max(lengths, default=np.inf) ** 2 - score @ score)))
 
     widths = [unit_distance(lambda t, axis=axis: change(t * axis), 1.0, 1.0) for axis in axes.T]  # type: ignore[misc]
@@ -146,10 +138,7 @@ class RootSearch:
                 if height > self.heights[k]:
                     self.fits[k], self.heights[k] = fit, height
                 return False
-        if (
-            self.fits
-            and not self._log_density(fit, height) > max(map(self._log_density, self.fits, self.heights)) - NEGLIGIBLE
-        ):
+        if self.fits and not self._log_density(fit, height) > self._least_log_density():
             return False
         self.fits.append(fit)
         self.heights.append(height)
@@ -162,7 +151,12 @@ class RootSearch:
     def _log_density(self, fit: Fit, height: float) -> float:
         return height + float(self.region.prior.log_density(fit.estimate))
 
+    def _least_log_density(self) -> float:
+        """Below this, a peak is negligible beside the greatest so far."""
+        return max(map(self._log_density, self.fits, self.heights)) - NEGLIGIBLE
+
     def _peak(self, theta: Array) -> tuple[Picture, float]:
+        """The picture at the peak of ETEL nearest to theta, and the log ratio there."""
         picture, exact = picture_at(self.problem, self.region, theta), self.problem.n_moments == len(theta)
         if exact and np.linalg.norm(picture.score) < 1e-3:
             measured = picture if picture.slope.rough else _with_measured_widths(picture, self.region)
@@ -175,28 +169,26 @@ class RootSearch:
 
     def explore(self, candidates: Array, scales: Array) -> None:
         """Solve from those candidates that no known root explains."""
-        scored = [scored for point in candidates if (scored := self._scored(point)) is not None]
-        fruitless = solves = 0
         if self.sound:
             margin = 2 * np.ptp(candidates, axis=0)
             self.far_low = np.maximum(candidates.min(axis=0) - margin, self.region.low)
             self.far_high = np.minimum(candidates.max(axis=0) + margin, self.region.high)
-        for _, point, total in sorted(scored, key=lambda entry: entry[0]):
+        fruitless = solves = 0
+        for _, point, total in self._by_score(candidates):
             if fruitless >= PATIENCE + 2 or solves >= MOST_DESCENTS:
                 break
             if not any(self._explains(fit, point, total) for fit in self.sound):
-                fruitless, solves = 0 if self.solve_from(point, scales) else fruitless + 1, solves + 1
+                fruitless = 0 if self.solve_from(point, scales) else fruitless + 1
+                solves += 1
 
-    def _scored(self, point: Array) -> tuple[float, Array, Array] | None:
-        rows = probe(self.problem.moments, point) if self.region.allows(point) else None
-        if rows is None or not rows.any():
-            return None
-        totals, counts = self.problem.units.totals(rows)
-        return (
-            float(np.linalg.norm(counts @ totals @ whitening(self.problem, totals, counts)[0])),
-            point,
-            counts @ totals,
-        )
+    def _by_score(self, candidates: Array) -> list[tuple[float, Array, Array]]:
+        """The length of the score, the point and the summed moments wherever they are defined, shortest first."""
+        scored, mass = [], self.problem.units.mass(self.problem.n_rows)
+        for point in candidates:
+            rows = self.region.probe(self.problem.moments, point)
+            if rows is not None and rows.any():
+                scored.append((score_length(self.problem, rows), point, mass @ rows))
+        return sorted(scored, key=lambda entry: entry[0])
 
     def _explains(self, fit: Fit, point: Array, total: Array) -> bool:
         """Whether a Newton step with this fit's slope takes the point most of the way to its estimate."""
@@ -210,11 +202,11 @@ class RootSearch:
             raise self.error or ValueError(
                 "The moments are not finite anywhere in the prior's support. Give a start there."
             )
-        prior, best = self.region.prior, max(map(self._log_density, self.fits, self.heights))
+        prior, least = self.region.prior, self._least_log_density()
         keys = [
             (-round(height, 6), -float(prior.log_density(fit.estimate)), distance(fit, self.region.start), k)
             for k, (fit, height) in enumerate(zip(self.fits, self.heights, strict=True))
-            if self._log_density(fit, height) >= best - NEGLIGIBLE
+            if self._log_density(fit, height) >= least
         ]
         return [self.fits[key[-1]] for key in sorted(keys)]
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..engine.compiling import Array
 from .derivatives import natural_scales, probe
+from .design import in_basis
 from .fits import Fit
 from .local_fits import distance
 from .minima import Survey
@@ -19,19 +20,21 @@ from .regions import Region, even_points
 from .roots import RootSearch, search_moments
 
 # %% ../../nbs/models/search.ipynb #978ed2f2
-def _described(fits: list[Fit]) -> list[Fit]:
+def _with_sandwiches(fits: list[Fit]) -> list[Fit]:
     """The first fit, and each other whose precision, in the first one's coordinates, is not singular."""
-    changes = [np.linalg.solve(fit.basis, fits[0].basis) for fit in fits[1:]]
-    sizes = [
-        np.linalg.eigvalsh(change.T @ fit.precision @ change) for fit, change in zip(fits[1:], changes, strict=True)
-    ]
-    return [fits[0], *(fit for fit, size in zip(fits[1:], sizes, strict=True) if size[0] > 1e-13 * size[-1])]
+    kept = fits[:1]
+    for fit in fits[1:]:
+        change = in_basis(fit.basis, fits[0].basis)
+        values = np.linalg.eigvalsh(change.T @ fit.precision @ change)
+        if values[0] > 1e-13 * values[-1]:
+            kept.append(fit)
+    return kept
 
 
 @np.errstate(all="ignore")  # a search goes where the arithmetic may overflow
 def find_minima(problem: Risk, prior: JointPrior) -> list[Fit]:
     """The local minima of the risk within the bounds and the prior's support, the lowest first."""
-    return _described(Survey(problem, Region.of(problem, prior)).fits)
+    return _with_sandwiches(Survey(problem, Region.of(problem, prior)).fits)
 
 
 @np.errstate(all="ignore")
@@ -51,7 +54,7 @@ def find_roots(problem: Custom, prior: JointPrior) -> list[Fit]:
         line = np.linspace(one.estimate, other.estimate, 9)[1:-1]
         search.solve_from(max(line, key=survey.landscape.value), scales)
     search.explore(survey.candidates, scales)
-    return _described([best, *(fit for fit in search.ranked() if fit is not best)])
+    return _with_sandwiches([best, *(fit for fit in search.ranked() if fit is not best)])
 
 # %% ../../nbs/models/search.ipynb #6f071a0d
 def is_confined(problem: Risk, fit: Fit, prior: JointPrior) -> bool:

@@ -45,17 +45,25 @@ def is_separated(problem: Regression, mass: Array, bounded: NDArray[np.bool_] | 
     return problem.loss.response != "real" and bool(columns) and len(perfectly_predicted(problem, mass, columns)) > 0
 
 # %% ../../nbs/models/separation.ipynb #30cf4b2a
+def _fewest_separating(problem: Regression, mass: Array) -> list[int]:
+    """Columns that separate, of which none but the intercept can be spared."""
+    columns = unpenalised(problem)
+    for halvings in reversed(range(len(columns).bit_length())):
+        size, suspects = 2**halvings, [j for j in reversed(columns) if j != problem.intercept]
+        for first in range(0, len(suspects), size):
+            rest = [j for j in columns if j not in suspects[first : first + size]]
+            if rest and len(perfectly_predicted(problem, mass, rest)):
+                columns = rest
+    return columns
+
+
 def separation_error(problem: Regression, mass: Array) -> SeparationError:
     """The error for a separated problem, with the columns responsible and a remedy."""
-    columns, y = unpenalised(problem), problem.y
-    if np.ptp(y) == 0:
+    if np.ptp(problem.y) == 0:
         return SeparationError(
             f"{problem.response!r} has the same value in every row, so the risk has no minimum. Check the response."
         )
-    for j in columns[::-1]:
-        rest = [k for k in columns if k != j]
-        if j != problem.intercept and rest and len(perfectly_predicted(problem, mass, rest)):
-            columns = rest
+    columns = _fewest_separating(problem, mass)
     predicted = perfectly_predicted(problem, mass, columns)
     blamed = [j for j in columns if j != problem.intercept] or columns
     names, remedy = listed([problem.columns[j] for j in blamed]), "drop it" if len(blamed) == 1 else "drop one of them"

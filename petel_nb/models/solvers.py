@@ -91,9 +91,9 @@ def _newton(objective: Objective, loss: Loss, point: Array) -> Minimum:
 
 def index_scale(objective: Objective, loss: Loss, point: Array) -> float:
     """A length in the units of the index: a typical residual, or 1 where the index has no units."""
-    return (
-        objective.typical_gap(objective.index(point) - objective.problem.y, point) if loss.response == "real" else 1.0
-    )
+    if loss.response != "real":
+        return 1.0
+    return objective.typical_gap(objective.index(point) - objective.problem.y, point)
 
 
 def sharpening(objective: Objective, loss: Loss, point: Array) -> list[Loss]:
@@ -115,6 +115,5 @@ def solve(objective: Objective, loss: Loss) -> Minimum:
 def _is_level(objective: Objective, minimum: Minimum) -> bool:
     assert minimum.scores is not None
     spanned = objective.columns.gram(objective.mass * (np.abs(minimum.scores) > 1e-6)) + objective.quadratic
-    return np.linalg.eigvalsh(spanned)[0] < 1e-9 * objective.mass.sum() and is_separated(
-        objective.problem, objective.mass
-    )
+    singular = np.linalg.eigvalsh(spanned)[0] < 1e-9 * objective.mass.sum()
+    return singular and is_separated(objective.problem, objective.mass)
