@@ -2,7 +2,7 @@
 
 # %% auto #0
 __all__ = ['Array', 'Indices', 'ZERO', 'Function', 'OPTIONS', 'cache_options', 'kernel', 'allocating_kernel', 'inner', 'inlined',
-           'elementwise', 'intrinsic']
+           'elementwise', 'intrinsic', 'keep_small']
 
 # %% ../../nbs/engine/compiling.ipynb #c8e64c28
 import hashlib
@@ -71,3 +71,13 @@ def elementwise(function: Function) -> Function:
 def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
     """numba's decorator of that name, with a type."""
     return cast(Callable[..., Any], numba.extending.intrinsic(definition))
+
+# %% ../../nbs/engine/compiling.ipynb #8464f01b
+@intrinsic
+def keep_small(_: Any) -> Any:
+    """Neither vectorise nor unroll the loops of the calling function."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.function.attributes.add("optsize")
+
+    return numba.types.void(), emit

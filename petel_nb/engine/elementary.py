@@ -9,34 +9,30 @@ import math
 import numpy as np
 
 from .compiling import elementwise
-from .lanes import clip, nearest_whole, power_of_two
+from .lanes import clip, nearest_whole, polynomial, power_of_two
 
 _LOG_2 = math.log(2)
 _MANTISSA_BITS = 52
 
 # %% ../../nbs/engine/elementary.ipynb #215b5981
+_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(12))
+
+
 @elementwise
 def exp(x: float) -> float:
     """eˣ to a relative error of 1e-13. Saturates at e⁻⁷⁰⁸ and e⁷⁰⁹."""
     x = clip(x, -708.0, 709.0)
     k = nearest_whole(x * (1 / _LOG_2))
-    r = x - k * _LOG_2
-    q = r * r
-    tail = (1 / 720 + r * (1 / 5040)) + q * ((1 / 40320 + r * (1 / 362880)) + q * (1 / 3628800 + r * (1 / 39916800)))
-    series = (1.0 + r) + q * ((1 / 2 + r * (1 / 6)) + q * ((1 / 24 + r * (1 / 120)) + q * tail))
-    return series * power_of_two(k)  # type: ignore[no-any-return]
+    return polynomial(x - k * _LOG_2, _EXP_SERIES) * power_of_two(k)  # type: ignore[no-any-return]
 
 # %% ../../nbs/engine/elementary.ipynb #65517767
 _ROOT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))
+_ARTANH_SERIES = tuple(2 / power for power in range(1, 16, 2))
 
 
 @elementwise
 def _twice_artanh(s: float) -> float:
-    q = s * s
-    f = q * q
-    return s * (
-        (2 + q * (2 / 3)) + f * ((2 / 5 + q * (2 / 7)) + f * ((2 / 9 + q * (2 / 11)) + f * (2 / 13 + q * (2 / 15))))
-    )
+    return s * polynomial(s * s, _ARTANH_SERIES)  # type: ignore[no-any-return]
 
 
 @elementwise
