@@ -82,9 +82,12 @@ def calls():
     post, data = pt.petel(problem, **QUIET), data.assign(z=data["x1"] + 10 * rng.normal(size=2000))
     compiled, small = (numba.njit(squared), numba.njit(gradient)), pt.regression(*simulate(500, 2, median), loss=median)
     petel, betel = partial(pt.petel, **QUIET), partial(pt.betel, **QUIET)
+    many, classifier = frame(100_000, 5, pt.Squared())[1], pt.PetelClassifier(random_state=0).fit(X[:, 1:], y > 0)
+    towns = many.assign(town="town " + many["group"].astype(str))
     cases = {
         "regression from arrays": lambda: pt.regression(X, y),
         "regression from a formula": lambda: pt.regression(formula, data),
+        "regression with a text factor, n = 100,000": lambda: pt.regression(f"{formula} + town", towns),
         "petel": lambda: petel(problem),
         "petel, normal prior": lambda: petel(problem, pt.Normal(0, 10)),
         "petel, Student prior": lambda: petel(problem, pt.StudentT(3, 0, 10)),
@@ -110,8 +113,11 @@ def calls():
         "bootstrap, pairs": lambda: pt.bootstrap(problem, **QUIET),
         "bootstrap, Bayesian": lambda: pt.bootstrap(problem, "bayesian", **QUIET),
         "scikit-learn fit and predict": lambda: pt.PetelRegressor().fit(X[:, 1:], y).predict(X[:, 1:]),
+        "scikit-learn classes": lambda: classifier.predict(X[:, 1:]),
+        "scikit-learn probabilities": lambda: classifier.predict_proba(X[:, 1:]),
         "summary": post.summary,
         "predict": lambda: post.predict(data),
+        "predict, 100,000 new rows": lambda: post.predict(many),
         "derive": lambda: post.derive(lambda theta: theta[1] / theta[2]),
         "probability": lambda: post.probability("x1 > x2"),
         "tilting_weights": lambda: post.tilting_weights(post.estimate),

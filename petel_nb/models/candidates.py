@@ -84,7 +84,7 @@ class Candidates:
         if intercept is not None:
             centres[intercept] = 0.0
         scan(problem.X, centres, np.zeros((n, 0)), share, np.zeros((0, d)), squares, np.zeros(d))
-        if intercept is not None and (not flat[intercept] or problem.loss.ridge * problem.penalised[intercept]):
+        if intercept is not None and (not flat[intercept] or problem.ridges[intercept]):
             centres = np.zeros(d)
         factors = np.where(squares > 0, squares, 1.0) ** -0.5
         return cls(problem, intercept, tuple(optional), np.array(always + members, np.int64), starts, centres, factors)
@@ -103,7 +103,7 @@ class Candidates:
     @cached_property
     def ridges(self) -> Array:
         """The ridge on each working coefficient."""
-        return np.asarray(self.problem.loss.ridge * self.problem.penalised * self.factors**2)
+        return np.asarray(self.problem.ridges * self.factors**2)
 
     def columns(self, support: Iterable[int]) -> Indices:
         return np.concatenate([self.always, *(self.members[self.starts[t] : self.starts[t + 1]] for t in support)])

@@ -57,14 +57,14 @@ class Objective:
     def of(cls, problem: Regression, mass: Array | None = None) -> "Objective":
         """The problem's objective, or the one with another mass on each row."""
         mass = problem.units.mass(problem.n_rows) if mass is None else mass
-        ridge = np.where(problem.penalised, problem.loss.ridge, 0.0)
+        ridge = problem.ridges
         basis = condition(problem.X, problem.columns, None if mass.min() == mass.max() else mass, ridge)
         sizes = np.linalg.norm(np.linalg.inv(basis), axis=0)
         return cls(problem, mass, basis, Tiles.of(problem.X, basis), mass.sum() * (basis.T * ridge) @ basis, sizes)
 
     def conditioned_for(self, curvature: Array) -> "Objective":
         """The same objective, in a basis that makes its Hessian a multiple of the identity at these curvatures."""
-        X, total, ridge = self.problem.X, self.mass.sum(), self.problem.loss.ridge * self.problem.penalised
+        X, total, ridge = self.problem.X, self.mass.sum(), self.problem.ridges
         factor = triangular_factor(X, self.mass * curvature, ridge * total / (self.mass @ curvature))
         basis: Array = np.asarray(np.linalg.inv(factor), float)
         return replace(self, basis=basis, columns=Tiles.of(X, basis), quadratic=total * (basis.T * ridge) @ basis)

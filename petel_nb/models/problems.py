@@ -145,6 +145,11 @@ class Regression(Linear):
         """The columns to which a ridge applies."""
         return np.asarray(np.arange(len(self.columns)) != self.intercept)
 
+    @property
+    def ridges(self) -> Array:
+        """The ridge on each column."""
+        return np.where(self.penalised, self.loss.ridge, 0.0)
+
     def losses(self, theta: ArrayLike) -> Array:
         return np.asarray(sum(rows[0] + pull @ block / 2 for block, pull, rows in self._components(theta)))
 
@@ -160,7 +165,7 @@ class Regression(Linear):
         blocks = self._point(theta).reshape(-1, len(self.columns))
         offset = 0.0 if self.offset is None else self.offset
         return [
-            (block, loss.ridge * self.penalised * block, loss.evaluate(self.X @ block + offset, self.y))
+            (block, self.ridges * block, loss.evaluate(self.X @ block + offset, self.y))
             for block, loss in zip(blocks, self.loss.components, strict=True)
         ]
 

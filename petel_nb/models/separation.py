@@ -36,7 +36,7 @@ def perfectly_predicted(problem: Regression, mass: Array, columns: list[int]) ->
 
 def unpenalised(problem: Regression) -> list[int]:
     """The columns whose coefficients no ridge holds back."""
-    return np.flatnonzero(problem.loss.ridge * problem.penalised == 0).tolist()
+    return np.flatnonzero(problem.ridges == 0).tolist()
 
 
 def is_separated(problem: Regression, mass: Array, bounded: NDArray[np.bool_] | None = None) -> bool:

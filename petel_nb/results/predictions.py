@@ -26,9 +26,9 @@ def _partition_at(values: Array, probability: float) -> Array:
     return lower + fraction * (values[:, below + 1 :].min(axis=1) - lower) if fraction else lower
 
 
-def equal_tails(values: Array, level: float) -> tuple[Array, Array]:
-    """The lower and upper ends of the central interval of each row of `values`."""
-    level, rows = check_level(level), np.array(values, order="C")
+def equal_tails(values: Array, level: float, reorder: bool = False) -> tuple[Array, Array]:
+    """The two ends of the central interval of each row of `values`. `reorder` shuffles them, to save a copy."""
+    level, rows = check_level(level), values if reorder else np.array(values, order="C")
     return _partition_at(rows, (1 - level) / 2), _partition_at(rows, (1 + level) / 2)
 
 # %% ../../nbs/results/predictions.ipynb #90c0e735
@@ -56,7 +56,7 @@ def fitted_means(X: Array, draws: Array, link: Link) -> Array:
 def _bands(X: Array, offset: Array | None, draws: Array, link: Link, level: float) -> pd.DataFrame:
     table = np.empty((4, len(X)))
     for rows, fitted in _fitted_values(X, offset, draws, link):
-        mean, (lower, upper) = fitted.mean(axis=1), equal_tails(fitted, level)
+        mean, (lower, upper) = fitted.mean(axis=1), equal_tails(fitted, level, reorder=True)
         fitted -= mean[:, None]
         table[:, rows] = mean, np.sqrt(np.vecdot(fitted, fitted) / (len(draws) - 1)), lower, upper
     return pd.DataFrame(table.T, columns=["mean", "sd", "lower", "upper"])
