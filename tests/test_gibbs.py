@@ -150,3 +150,9 @@ def test_a_heavy_tailed_prior_far_from_the_data_is_named():
     problem = pt.regression(np.ones(100), 50 + np.random.default_rng(0).normal(size=100))
     with pytest.warns(pt.PetelWarning, match="conflict about 'x1'"):
         pt.gibbs(problem, pt.StudentT(2), rate=1.0, seed=0)
+
+
+@pytest.mark.parametrize("rate", [1.0, "calibrated"])
+def test_a_prior_function_that_is_zero_near_the_estimate_is_named(rate):
+    with pytest.raises(ValueError, match="prior is zero wherever"):
+        pt.gibbs(pt.regression(*line()), lambda theta: -np.inf, rate, seed=0)
