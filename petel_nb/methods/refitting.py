@@ -21,6 +21,7 @@ from ..models.losses import Loss, Squared
 from ..models.objectives import Objective
 from ..models.problems import Problem, Regression, Risk
 from ..models.quasi_newton import Surface, descend
+from ..models.separation import unpenalised
 from ..models.solvers import radius_holding, solve
 
 # %% ../../nbs/methods/refitting.ipynb #92970967
@@ -36,9 +37,14 @@ def _newton_solver(objective: Objective, loss: Loss, centre: Array) -> Solver:
     return solver
 
 
-def _simplex_solver(objective: Objective, loss: Loss, centre: Array, scores: Array, slope: Array) -> Solver:
-    kinks, n_rows = objective.kinks(loss, centre), objective.columns.n_rows
-    share = 6 * (len(centre) / min(n_rows, objective.problem.n)) ** 0.75 + 10 / n_rows  # of the rows, to search first
+def _simplex_solver(
+    objective: Objective, loss: Loss, centre: Array, scores: Array, slope: Array, spread: Array
+) -> Solver:
+    kinks, mass, n_rows = objective.kinks(loss, centre), objective.mass, objective.columns.n_rows
+    independent_spread = mass @ (scores * kinks.reach[:n_rows]) ** 2
+    worth = mass.sum() * independent_spread / max(np.trace(spread), 1e-300)  # how many independent rows clusters are
+    effective = min(max(worth, objective.problem.n), n_rows)
+    share = 6 * (len(centre) / effective) ** 0.75 + 10 / n_rows  # of the rows, to search first
     inverse_slope, radius = np.ascontiguousarray(np.linalg.inv(slope)), radius_holding(kinks, share, n_rows)
     subgradients = objective.padded(scores)
 
@@ -48,17 +54,29 @@ def _simplex_solver(objective: Objective, loss: Loss, centre: Array, scores: Arr
     return solver
 
 
+def _one_column_separates(problem: Regression, mass: Array) -> bool:
+    """Whether some coefficient can grow without limit, one way or the other, and harm no row that has mass."""
+    if problem.loss.response == "real":
+        return False
+    present, y = mass > 0, problem.y
+    hurt_by_rise = problem.X[present & ((y == 0) | (problem.loss.response == "count"))]
+    hurt_by_fall = problem.X[present & (y > 0)]
+    held_above = (hurt_by_rise > 0).any(axis=0) | (hurt_by_fall < 0).any(axis=0)
+    held_below = (hurt_by_rise < 0).any(axis=0) | (hurt_by_fall > 0).any(axis=0)
+    return not (held_above & held_below)[unpenalised(problem)].all()
+
+
 class _LossRefit:
     """Refits of a single loss. Threads may share this, but not a work space."""
 
-    def __init__(self, objective: Objective, loss: Loss, slope: Array) -> None:
+    def __init__(self, objective: Objective, loss: Loss, slope: Array, spread: Array) -> None:
         self.objective, self.loss = objective, loss
         self.centre, _, scores = solve(objective, loss)
         self.solver: Solver | None = None  # a user's own loss with a kink has no compiled loop
         if loss.smooth:
             self.solver = _newton_solver(objective, loss, self.centre)
         elif scores is not None:
-            self.solver = _simplex_solver(objective, loss, self.centre, scores, slope)
+            self.solver = _simplex_solver(objective, loss, self.centre, scores, slope, spread)
 
     def __call__(self, masses: Array, tableau: Tableau, expansion: Expansion) -> Array:
         steps = np.zeros((len(masses), len(self.centre)))
@@ -67,7 +85,8 @@ class _LossRefit:
             self.solver(masses, tableau, expansion, steps, statuses)
         thetas = np.einsum("jk,bk->bj", self.objective.basis, self.centre + steps)
         for b in np.flatnonzero(statuses != SOLVED):
-            thetas[b] = self._from_scratch(masses[b, : self.objective.columns.n_rows])
+            mass = masses[b, : self.objective.columns.n_rows]
+            thetas[b] = np.nan if _one_column_separates(self.objective.problem, mass) else self._from_scratch(mass)
         return np.asarray(thetas)
 
     def _from_scratch(self, mass: Array) -> Array | float:
@@ -81,8 +100,10 @@ class _LossRefit:
 
 def _regression_refits(problem: Regression, fit: Fit) -> Callable[[], Task]:
     objective, p = Objective.of(problem), len(problem.columns)
-    blocks = [fit.slope[first : first + p, first : first + p] for first in range(0, len(fit.slope), p)]
-    singles = [_LossRefit(objective, *case) for case in zip(problem.loss.components, blocks, strict=True)]
+    singles = []
+    for k, loss in enumerate(problem.loss.components):
+        block = slice(k * p, (k + 1) * p)
+        singles.append(_LossRefit(objective, loss, fit.slope[block, block], fit.spread[block, block]))
 
     def new_refit() -> Task:
         work = Tableau.like(objective.columns.values), Expansion.like(objective.columns.values)
