@@ -12,7 +12,7 @@ import numpy as np
 from .cholesky import dot
 from .compiling import Array, Indices, allocating_kernel
 from .support_density import LOG_MASS, LOG_ROOT, Density, Piece, log_density, piece_for
-from .supports import allocating
+from .supports import allocating, spliced
 
 # %% ../../nbs/engine/support_jumps.ipynb #02cb4ea1
 class Moves(NamedTuple):
@@ -88,7 +88,7 @@ def _key(moves: Moves, terms: Indices) -> int:
     return key
 
 
-@allocating
+@spliced
 def _walk(
     density: Density, moves: Moves, chain: Chain, terms: Indices, held: Piece, rng: np.random.Generator
 ) -> Indices:
@@ -122,7 +122,7 @@ def _propose(z: Array, size: float, rng: np.random.Generator) -> Array:
     return result
 
 
-@allocating
+@spliced
 def _weigh(density: Density, piece: Piece, z: Array) -> tuple[float, Array]:
     """log w, and the point that z stands for."""
     k, df, point = len(z), _DF + len(z), z.copy()
