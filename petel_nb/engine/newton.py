@@ -19,7 +19,7 @@ from .tiles import accumulate_gram_row, accumulate_tile, collect, pack_columns, 
 
 CONVERGED, INFEASIBLE, UNCONVERGED = 0, 1, 2
 _MOST_PASSES = 100
-_AHEAD = 2  # tiles between a prefetch and its use
+_AHEAD = 1  # tiles between a prefetch and its use
 _ONCE_EACH = np.empty(0)
 _TRUE: Any = np.True_  # for a plain True numba would compile a second copy of the function
 
@@ -218,8 +218,10 @@ def pack_and_solve(
     room = room[(64 - np.int64(room.ctypes.data) % 64) // 8 :]
     scales, flat, counts = room[:size], room[size : size * (m + 1)], room[size * (m + 1) :] if len(repeats) else room
     total = float(n)
-    for i in range(size):
-        scales[i] = counts[i] = i < n
+    for i in range(n):
+        scales[i] = 1.0
+    for i in range(n, size):
+        scales[i] = counts[i] = 0.0
     for i in range(len(repeats)):
         counts[i] = repeats[i]
         total += repeats[i] - 1
