@@ -90,7 +90,7 @@ book:
         - methods/influence.ipynb
         - methods/correction.ipynb
         - methods/evidence.ipynb
-        - methods/tempering.ipynb
+        - methods/gibbs_target.ipynb
         - methods/calibration.ipynb
         - methods/resamples.ipynb
         - methods/refitting.ipynb
@@ -99,6 +99,7 @@ book:
         - methods/sparse_scales.ipynb
         - methods/sparse_target.ipynb
         - methods/sparse_search.ipynb
+        - methods/sparse_pilot.ipynb
         - methods/sparse_sampling.ipynb
         - methods/sparse_reports.ipynb
         - methods/estimators.ipynb

@@ -381,6 +381,7 @@ REFUSED = {
     "too few points": (lambda: pt.regression(X, Y, loss=pt.Quantile(0.99)), {}),
     "ties": (lambda: pt.regression(ONES, np.arange(60) % 3, loss=pt.Quantile()), {}),
     "hinge's kink": (lambda: pt.regression(ONES, np.arange(60) % 4 == 0, loss=pt.Hinge()), {}),
+    "4 rows, too few .* include=": (lambda: pt.regression(X[:4], Y[:4]), {"include": range(4)}),
     "single row": (lambda: pt.regression(np.column_stack([X, np.eye(60)[0]]), Y + 50 * np.eye(60)[0]), {}),
 }
 

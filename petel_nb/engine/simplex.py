@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from .cholesky import dot
-from .compiling import Array, Indices, inner, kernel
+from .compiling import ZERO, Array, Indices, inner, kernel
 from .lanes import WIDTH
 from .tableau import FREE, Kinks, Tableau, gather, set_slope
 from .tiles import project
@@ -50,7 +50,7 @@ def _search(work: Tableau, size: int, derivative: float, curvature: float, horiz
             set_slope(work, k, work.slopes[work.near[k]] + work.jumps[k], -work.jumps[k])
             count -= 1
             times[k], heap[0] = math.inf, heap[count]
-            _sift(heap, count, count - count, times)
+            _sift(heap, count, ZERO, times)
     return (-derivative / curvature if curvature > 0 else math.inf), FREE
 
 

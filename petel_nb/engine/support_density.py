@@ -173,7 +173,9 @@ def log_density(density: Density, piece: Piece, point: Array) -> float:
         for i in range(j + 1):
             scratch.factor[j, i] = piece.spread[j, i]
     times(piece.pull, gap, multiplier)
-    total += density.power * solve(sample, multiplier, scratch, 1e-7, k < 0)[1]
+    total += (
+        density.power * solve(sample, multiplier, scratch, 1e-7, k < 0)[1]
+    )  # a literal False would compile `solve` again
     return float(total) if total < np.inf else -np.inf
 
 

@@ -122,7 +122,8 @@ def minimise_support(data: Wide, columns: Indices, tiles: Array) -> tuple[float,
     address, parameters, resolution = data.smooth_kernel, data.smooth_parameters, data.error / 50
     smooth = Smooth(tiles, index, data.y, address, parameters, linear, quadratic, resolution, False)
     minimise_smooth(smooth, data.smooth_mass, change, point, work)
-    least = expand(smooth, data.smooth_mass, point, data.n > 0, work)[0] + 0.5 * dot(linear, start, k)
+    curved = data.n > 0  # not the literal True, which would compile `expand` twice
+    least = expand(smooth, data.smooth_mass, point, curved, work)[0] + 0.5 * dot(linear, start, k)
     for j in range(k):
         point[j] += start[j]
     return least, point, work.hessian

@@ -38,7 +38,9 @@ def bootstrap(
     fit = locate(problem, bounded_prior(problem, None))[0]
     check_ties(problem, fit)
     problem = problem.tuned(fit)
-    remedy = "give the loss a ridge=" + ', or use kind="bayesian", which keeps every row' * (kind == "pairs")
+    remedy = "give the loss a ridge="
+    if kind == "pairs":
+        remedy += ', or use kind="bayesian", which keeps every row'
     resampling = Resampling(problem, kind, settings.chains * settings.draws, remedy)
     thetas, failed = resampling.run(refits_for(problem, fit), len(problem.names), settings, "bootstrap")
     resampling.report(failed)

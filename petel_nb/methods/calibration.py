@@ -14,12 +14,12 @@ import numpy as np
 from ..engine.compiling import Array
 from ..engine.refits import Rays, add_ray_losses
 from ..engine.tiles import BLOCK, aligned_zeros
+from .gibbs_target import at_rate, draw_gibbs
 from .proposals import with_prior
 from .refitting import refits_for
 from .resamples import Resampling, Task
 from .sampling import Settings
 from .target import Target
-from .tempering import at_rate, draw_gibbs
 from ..models.derivatives import probe
 from ..models.losses import Loss
 from ..models.objectives import Objective

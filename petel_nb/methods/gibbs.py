@@ -10,12 +10,12 @@ from typing import Any, Literal
 import numpy as np
 
 from .calibration import calibrate
+from .gibbs_target import at_rate, gibbs_target, sample_gibbs
 from .hull import check_ties
 from .influence import Influence, check_influence
 from .preparation import Details, check_problem
 from .sampling import Settings
 from .target import Target
-from .tempering import at_rate, gibbs_target, sample_gibbs
 from ..models.checks import check_choice, check_positive, check_whole, warn
 from ..models.fits import Fit
 from ..models.losses import Quantile

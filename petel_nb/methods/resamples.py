@@ -24,10 +24,10 @@ _BATCH_ENTRIES = 2**18  # of the design matrix, summed over the resamples that a
 
 def _multiplicities(kind: str, n: int, counts: Array | None, size: int, rng: np.random.Generator) -> Array:
     """How much of each distinct unit is in each of `size` resamples."""
-    if kind == "bayesian":
-        return (
-            rng.standard_exponential((size, n)) if counts is None else rng.standard_gamma(counts, (size, len(counts)))
-        )
+    if kind == "bayesian" and counts is None:
+        return rng.standard_exponential((size, n))
+    if kind == "bayesian" and counts is not None:
+        return rng.standard_gamma(counts, (size, len(counts)))
     if counts is not None:
         return np.asarray(rng.multinomial(n, counts / n, size), float)
     picks = rng.integers(n, size=(size, n)) + n * np.arange(size)[:, None]
@@ -72,6 +72,7 @@ class Resampling(NamedTuple):
         return results, sum(failures)
 
     def report(self, failed: int) -> None:
+        """Warn if any resamples failed."""
         if failed:
             warn(
                 f"{failed:,} of {failed + self.size:,} resamples had no minimiser and were drawn again, so the "
@@ -84,9 +85,8 @@ class Resampling(NamedTuple):
         problem, task, done, failed = self.problem, new_task(), 0, 0
         entries = problem.n_rows * len(problem.names) if isinstance(problem, Regression) else _BATCH_ENTRIES
         while done < len(block):
-            rows = task(
-                resampled_masses(problem, self.kind, min(_BATCH_ENTRIES // entries or 1, len(block) - done), rng), rng
-            )
+            size = min(max(_BATCH_ENTRIES // entries, 1), len(block) - done)
+            rows = task(resampled_masses(problem, self.kind, size, rng), rng)
             found = rows[~np.isnan(rows).any(axis=1)]
             block[done : done + len(found)] = found
             done, failed = done + len(found), failed + len(rows) - len(found)

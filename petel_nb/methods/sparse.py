@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from .influence import check_influence
 from .sampling import Settings
+from .sparse_pilot import pilot
 from petel_nb.methods.sparse_reports import (
     check_kink,
     check_start,
@@ -21,7 +22,7 @@ from petel_nb.methods.sparse_reports import (
 )
 from .sparse_sampling import draw_sparse
 from .sparse_scales import Scales
-from .sparse_search import Search, pilot
+from .sparse_search import Search
 from .sparse_target import SparseTarget, check_slab
 from ..models.candidates import Candidates, check_selectable
 from ..models.checks import check_choice, check_positive, check_whole
@@ -67,7 +68,8 @@ def sparse_petel(
     slab = check_slab(resolve_prior(prior, problem.names))
     candidates = Candidates.of(regression, include, slab.flat)
     d = len(candidates.terms)
-    limit = min(d, min(max(problem.n // 4, 1), 100) if max_size is None else check_whole(max_size, "max_size"))
+    usual_size = min(max(problem.n // 4, 1), 100)
+    limit = min(d, usual_size if max_size is None else check_whole(max_size, "max_size"))
     check_start(candidates)
 
     flat, usual_price = resolve_prior(None, problem.names), 0.5 * math.log(max(d, 1))

@@ -27,15 +27,9 @@ from ..models.separation import SeparationError
 # %% ../../nbs/methods/sparse_reports.ipynb #43b1f777
 def check_start(candidates: Candidates) -> None:
     """Refuse data on which no support can be fitted."""
-    problem, always = candidates.problem, candidates.restricted(candidates.always)
-    check_tails(always)
-    if len(always.columns) >= problem.n:
-        raise ValueError(
-            f"There are {problem.n:,} rows for {len(always.columns):,} columns that are always in, and there must be "
-            "more rows than that. Put fewer terms in include=."
-        )
-    if len(always.columns) > 1:
-        condition(always.X, always.columns)  # refuses dependent columns
+    problem = candidates.problem
+    check_tails(candidates.restricted(candidates.always))
+    if len(candidates.always) > 1:
         checked_fit(candidates, ())
     if problem.loss.response == "real" and np.ptp(problem.y - (0 if problem.offset is None else problem.offset)) == 0:
         raise ValueError(f"The residual scale is zero: {problem.response!r} is constant. Check the response.")
@@ -46,6 +40,10 @@ def checked_fit(candidates: Candidates, support: Support) -> Influence | None:
     if not len(columns := candidates.columns(support)):
         return None
     problem = candidates.restricted(columns)
+    if len(columns) >= problem.n:
+        remedy = "Lower max_size" if support else "Put fewer terms in include="
+        raise ValueError(f"There are {problem.n:,} rows, too few for a model of {len(columns):,} columns. {remedy}.")
+    condition(problem.X, problem.columns)  # refuses dependent columns, which no ridge would mend here
     problem.check_size()
     check_tails(problem)
     fit = minimise(problem)
@@ -124,7 +122,7 @@ def warn_once(target: SparseTarget, pilot_support: Support, drawn: SparseDrawn) 
 
 def details_of(target: SparseTarget, thinning: int) -> dict[str, object]:
     """The density that was sampled, in words and numbers."""
-    candidates, scales, given = target.candidates, target.scales, target.prior.describe()
+    candidates, scales, prior = target.candidates, target.scales, target.prior
     slab = f"Normal(0, {scales.reach:.4g} / column's {'rms' if candidates.intercept is None else 'sd'})"
     slab += "" if candidates.intercept is None else ", flat for an intercept"
     always = [candidates.problem.names[j] for j in candidates.always]
@@ -138,7 +136,7 @@ def details_of(target: SparseTarget, thinning: int) -> dict[str, object]:
         f"the ordinary one ({np.count_nonzero(target.surcharges):,} in all)"
     )
     return {
-        "prior": slab if given == "flat" else given.replace("the rest flat", f"the rest {slab}"),
+        "prior": slab if prior.constant else prior.describe().replace("the rest flat", f"the rest {slab}"),
         "support prior": f"exp(−{target.beta:.4g}·k) / C({len(candidates.terms)}, k), for k ≤ {target.max_size} terms",
         **({"surcharge": surcharge} if target.surcharges.any() else {}),
         **({"always in": listed(always)} if always else {}),

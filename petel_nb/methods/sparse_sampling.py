@@ -18,7 +18,7 @@ from .convergence import judged_per_kept, unmixed
 from .hull import HullError
 from .running import Runner
 from .sampling import Settings
-from .sparse_search import Search, moves_from
+from .sparse_search import Search, moves_from, toggled
 from .sparse_target import SparseTarget
 from ..models.candidates import Candidates, Support
 from ..results.diagnostics import diagnose
@@ -111,7 +111,7 @@ class _Runs:
 # %% ../../nbs/methods/sparse_sampling.ipynb #39795a50
 def _is_climbing(search: Search, chain: Chain) -> bool:
     support = tuple(chain.terms.tolist())
-    larger = (tuple(sorted([*support, term])) for term in search.best if term not in support)
+    larger = (toggled(support, [term]) for term in search.best if term not in support)
     return any(search.mass(other) > search.mass(support) + _GREAT_GAIN for other in larger)
 
 

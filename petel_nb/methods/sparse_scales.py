@@ -97,11 +97,8 @@ def _squares(candidates: Candidates, weights: Array) -> Array:
 
 def with_ratios(candidates: Candidates, scales: Scales, columns: Indices) -> Scales:
     """The scales of a fit on these columns, with the ratio r for every column."""
-    problem, Z, mass = (
-        candidates.problem,
-        candidates.standardised(columns),
-        candidates.problem.units.mass(len(scales.guide)),
-    )
+    problem, Z = candidates.problem, candidates.standardised(columns)
+    mass = problem.units.mass(problem.n_rows)
     index = scales.guide + (0 if problem.offset is None else problem.offset)
     _, scores, curvatures = scales.stretch * scales.smooth.evaluate(index, problem.y)
     weights = 1.0 if problem.units.weights is None else problem.units.weights

@@ -39,7 +39,7 @@ def check_slab(prior: JointPrior) -> JointPrior:
 
 def _log_heights(family: Indices, df: Array) -> Array:
     """The log density at zero of each coordinate's family, with a scale of one."""
-    kinds, which = np.unique(family + 1j * df, return_inverse=True)
+    kinds, which = np.unique(family + 1j * df, return_inverse=True)  # the distinct pairs
     plain = resolve_prior(None, ["z"])
     priors = (replace(plain, family=np.array([int(kind.real)]), df=np.array([kind.imag])) for kind in kinds)
     return np.array([prior.log_density([0.0]) for prior in priors])[which]
@@ -54,6 +54,35 @@ def _slab_table(candidates: Candidates, prior: JointPrior, reach: float) -> Arra
     return np.column_stack([family, loc, scale, default.df, low, high, constants])
 
 # %% ../../nbs/methods/sparse_target.ipynb #ee6937e5
+def _packed(candidates: Candidates, scales: Scales) -> Wide:
+    problem = candidates.problem
+
+    def by_row(values: Array | None, usual: float = 0.0) -> Array:
+        return padded(usual if values is None else values, problem.n_rows)
+
+    weights, counts = by_row(problem.units.weights, 1.0), by_row(problem.units.counts, 1.0)
+    return Wide(
+        X=problem.X,
+        centres=candidates.centres,
+        factors=candidates.factors,
+        ridges=candidates.ridges,
+        y=by_row(problem.y),
+        offset=by_row(problem.offset),
+        weights=weights,
+        counts=counts,
+        mass=weights * counts,
+        n=float(problem.n),
+        kernel=block_kernel(scales.loss.row).address,
+        parameters=scales.loss.packed_parameters(),
+        smooth_kernel=block_kernel(scales.smooth.row).address,
+        smooth_parameters=scales.smooth.packed_parameters(),
+        smooth_mass=scales.stretch * weights * counts,
+        guide=by_row(scales.guide),
+        curvature=scales.curvature,
+        error=math.sqrt(scales.s / scales.curvature / problem.n),
+    )
+
+
 class Examined(NamedTuple):
     """The fit of one support, in working coordinates."""
 
@@ -106,20 +135,10 @@ class SparseTarget:
 
     @cached_property
     def density(self) -> Density:
-        candidates, scales, problem = self.candidates, self.scales, self.candidates.problem
-        n_rows, units = problem.n_rows, problem.units
-        given = [(problem.y, 0.0), (problem.offset, 0.0), (units.weights, 1.0), (units.counts, 1.0)]
-        y, offset, weights, counts = (padded(usual if values is None else values, n_rows) for values, usual in given)
-        columns = problem.X, candidates.centres, candidates.factors, candidates.ridges
-        rows = y, offset, weights, counts, weights * counts, float(problem.n)
-        exact, smooth = (
-            (block_kernel(loss.row).address, loss.packed_parameters()) for loss in (scales.loss, scales.smooth)
-        )
-        guesses = padded(scales.guide, n_rows), scales.curvature, math.sqrt(scales.s / scales.curvature / problem.n)
-        data = Wide._make([*columns, *rows, *exact, *smooth, scales.stretch * weights * counts, *guesses])
-        slab, numbers = _slab_table(candidates, self.prior, scales.reach), (float(self.power), float(self.rate))
+        candidates, slab = self.candidates, _slab_table(self.candidates, self.prior, self.scales.reach)
         terms = candidates.members, candidates.starts, self.size_priors, self.surcharges
-        return Density(data, *terms, slab, *numbers, self.alpha is None)
+        power, rate = float(self.power), float(self.rate)
+        return Density(_packed(candidates, self.scales), *terms, slab, power, rate, separate=self.alpha is None)
 
     def examine(self, support: Support, points: Array | None = None) -> Examined:
         """Fit a support of an allowed size, and evaluate the density at some rows of working coefficients."""
