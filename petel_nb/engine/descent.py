@@ -121,7 +121,8 @@ def minimise_smooth(smooth: Smooth, weights: Array, start: Array, point: Array, 
         if least == 0 or not decrement < math.inf:
             break
         is_last = decrement <= TOLERANCE * scale or dot(step, step, d) <= smooth.resolution * smooth.resolution
-        curved, previous = decrement > 0.01 * previous and not smooth.parabolic, decrement
+        is_last |= smooth.parabolic and least > 1e-3 * largest
+        curved, previous = decrement > 0.01 * previous, decrement
         for _ in range(200):
             for j in range(d):
                 point[j] = start[j] - length * step[j]

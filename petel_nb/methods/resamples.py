@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..engine.compiling import Array
+from ..engine.compiling import Array, Indices
 from ..engine.lanes import WIDTH
 from ..engine.tiles import aligned_zeros, tile_count
 from .running import Runner
@@ -22,16 +22,17 @@ KINDS = ("pairs", "bayesian")
 _BATCH_ENTRIES = 2**18  # of the design matrix, summed over the resamples that are handled in one call
 
 
-def _multiplicities(kind: str, n: int, counts: Array | None, size: int, rng: np.random.Generator) -> Array:
+def _multiplicities(kind: str, n: int, counts: Array | None, size: int, rng: np.random.Generator) -> Array | Indices:
     """How much of each distinct unit is in each of `size` resamples."""
     if kind == "bayesian" and counts is None:
         return rng.standard_exponential((size, n))
     if kind == "bayesian" and counts is not None:
         return rng.standard_gamma(counts, (size, len(counts)))
     if counts is not None:
-        return np.asarray(rng.multinomial(n, counts / n, size), float)
-    picks = rng.integers(n, size=(size, n)) + n * np.arange(size)[:, None]
-    return np.bincount(picks.ravel(), minlength=size * n).reshape(size, n).astype(float)
+        return rng.multinomial(n, counts / n, size)
+    picks = rng.integers(n, size=(size, n))
+    picks[1:] += n * np.arange(1, size)[:, None]  # so that one count serves all the resamples
+    return np.bincount(picks.ravel(), minlength=size * n).reshape(size, n)
 
 
 def resampled_masses(problem: Problem, kind: str, size: int, rng: np.random.Generator) -> Array:
