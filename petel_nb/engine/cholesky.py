@@ -8,13 +8,12 @@ import math
 
 import numpy as np
 
-from .compiling import Array, inner, keep_small
+from .compiling import Array, inner
 
 
 @inner
 def dot(a: Array, b: Array, length: int) -> float:
     """The dot product of the first `length` entries."""
-    keep_small()
     total = 0.0
     for j in range(length):
         total += a[j] * b[j]
@@ -24,7 +23,6 @@ def dot(a: Array, b: Array, length: int) -> float:
 @inner
 def times(matrix: Array, vector: Array, out: Array) -> None:
     """out = matrix @ vector."""
-    keep_small()
     for j in range(len(matrix)):
         out[j] = dot(matrix[j], vector, matrix.shape[1])
 
@@ -59,7 +57,6 @@ def back_substitute(factor: Array, vector: Array, out: Array) -> None:
 @inner
 def add_outer(factor: Array, c: float, v: Array) -> bool:
     """Make `factor` that of L L' + c v v', using up v. False, with the factor spoilt, if there is none."""
-    keep_small()
     for j in range(len(factor)):
         share = v[j] * factor[j, j]
         growth = 1 + c * share * share

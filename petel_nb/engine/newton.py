@@ -12,7 +12,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from .cholesky import add_outer, back_substitute, dot, factorise, times
-from .compiling import Array, allocating_kernel, inlined, inner, keep_small
+from .compiling import Array, allocating_kernel, inlined, inner
 from .elementary import exp
 from .lanes import FOLDED, WIDTH, add_to, load, prefetch, splat
 from .tiles import accumulate_gram_row, accumulate_tile, collect, pack_columns, pack_rows, project_tile
@@ -57,7 +57,6 @@ def tilt_tile(
     tiles: Array, tile: int, scales: Any, counts: Any, multiplier: Array, sums: Array, ahead: int = 0
 ) -> tuple[Any, Any]:
     """Add one tile to the partial sums of the gradient, and of the mass after it. Return u and count × eᵘ."""
-    keep_small()
     u, m = scales * project_tile(tiles, tile, multiplier, splat(0.0)), tiles.shape[1]
     weights = counts * exp(u)
     accumulate_tile(tiles, tile, weights * scales, sums, ahead)
@@ -67,7 +66,6 @@ def tilt_tile(
 
 @inner
 def _sum_moments(sample: Sample, sums: Array, total: Array) -> None:
-    keep_small()
     for tile in range(len(sample.tiles)):
         weights = load(sample.scales, tile * WIDTH) * load(sample.counts, tile * WIDTH)
         accumulate_tile(sample.tiles, tile, weights, sums)
@@ -78,7 +76,6 @@ def _sum_moments(sample: Sample, sums: Array, total: Array) -> None:
 @inner
 def _tilt(sample: Sample, multiplier: Array, sums: Array, with_hessian: bool) -> None:
     """Add every tile to the partial sums of the gradient, of the mass and, on request, of the Hessian."""
-    keep_small()
     tiles, m = sample.tiles, len(multiplier)
     hessian_sums = sums[(m + 1) * FOLDED :]
     for tile in range(len(tiles)):
@@ -91,7 +88,6 @@ def _tilt(sample: Sample, multiplier: Array, sums: Array, with_hessian: bool) ->
 @inner
 def _collect_pass(scratch: Scratch, gradient: Array, with_hessian: bool) -> float:
     """Return the mass and write its gradient; on request, write its Hessian into `scratch.factor`."""
-    keep_small()
     m = len(gradient)
     for j in range(m):
         gradient[j] = collect(scratch.sums, j)
@@ -103,7 +99,6 @@ def _collect_pass(scratch: Scratch, gradient: Array, with_hessian: bool) -> floa
 @inner
 def _pseudo_exponent(sample: Sample, multiplier: Array, total: Array, mean: Array) -> float:
     """Return q, and write the mean of the tilted pseudo-sample."""
-    keep_small()
     times(sample.pseudo_covariance, multiplier, mean)
     q = 0.0
     for j in range(len(mean)):
@@ -115,7 +110,6 @@ def _pseudo_exponent(sample: Sample, multiplier: Array, total: Array, mean: Arra
 @inner
 def _learn_from_step(factor: Array, step: Array, before: Array, after: Array, exact: bool, change: Array) -> bool:
     """The BFGS update, from the gradients before and after a move by −step. `exact`: the factor was the Hessian's."""
-    keep_small()
     m = len(step)
     for j in range(m):
         change[j] = before[j] - (2 * after[j] if exact else after[j])
@@ -131,7 +125,6 @@ def solve(
     If `refresh` is false, `scratch.factor` holds the factor of an approximate Hessian to begin with.
     If `summed`, `scratch.sums` holds the first pass already.
     """
-    keep_small()
     m, n, vectors = len(multiplier), sample.n, scratch.vectors
     total, gradient, last_gradient = vectors[0], vectors[1], vectors[2]
     step, base, mean = vectors[3], vectors[4], vectors[5]

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .compiling import Array, Indices, inlined, inner, keep_small, kernel
+from .compiling import Array, Indices, inlined, inner, kernel
 from .lanes import FOLDED, WIDTH, add_to, load, prefetch, splat, store, transpose_pairs
 
 BLOCK_TILES = 8  # a block of tiles stays in the first-level cache while it is used several times
@@ -41,7 +41,6 @@ def padded(values: ArrayLike, n_rows: int) -> Array:
 @inlined
 def project_tile(tiles: Array, tile: int, coefficients: Array, total: Any) -> Any:
     """total + Z b, for the rows of one tile."""
-    keep_small()
     columns = tiles.shape[1]
     for j in range(columns):
         total = total + load(tiles, (tile * columns + j) * WIDTH) * coefficients[j]
@@ -51,7 +50,6 @@ def project_tile(tiles: Array, tile: int, coefficients: Array, total: Any) -> An
 @inlined
 def accumulate_tile(tiles: Array, tile: int, weights: Any, partial_sums: Array, ahead: int = 0) -> None:
     """Add one tile's part of Z'w to the partial sums. On request, prefetch the tile that is so many `ahead`."""
-    keep_small()
     columns = tiles.shape[1]
     for j in range(columns):
         if ahead:
@@ -62,7 +60,6 @@ def accumulate_tile(tiles: Array, tile: int, weights: Any, partial_sums: Array, 
 @inlined
 def accumulate_gram_row(tiles: Array, tile: int, j: int, weights: Any, partial_sums: Array) -> None:
     """Add one tile's part of row j of the lower triangle of Z' diag(w) Z to the partial sums."""
-    keep_small()
     first, row = tile * tiles.shape[1], j * (j + 1) // 2
     weighted = load(tiles, (first + j) * WIDTH) * weights
     for k in range(j + 1):
@@ -72,7 +69,6 @@ def accumulate_gram_row(tiles: Array, tile: int, j: int, weights: Any, partial_s
 @inner
 def project(tiles: Array, coefficients: Array, out: Array) -> None:
     """out = Z b."""
-    keep_small()
     for tile in range(len(tiles)):
         store(out, tile * WIDTH, project_tile(tiles, tile, coefficients, splat(0.0)))
 
@@ -80,7 +76,6 @@ def project(tiles: Array, coefficients: Array, out: Array) -> None:
 @inner
 def accumulate(tiles: Array, weights: Array, partial_sums: Array) -> None:
     """Add Z'w to the partial sums."""
-    keep_small()
     for tile in range(len(tiles)):
         accumulate_tile(tiles, tile, load(weights, tile * WIDTH), partial_sums)
 
@@ -88,7 +83,6 @@ def accumulate(tiles: Array, weights: Array, partial_sums: Array) -> None:
 @inner
 def accumulate_gram(tiles: Array, weights: Array, partial_sums: Array) -> None:
     """Add the lower triangle of Z' diag(w) Z, row by row, to the partial sums."""
-    keep_small()
     for tile in range(len(tiles)):
         for j in range(tiles.shape[1]):
             accumulate_gram_row(tiles, tile, j, load(weights, tile * WIDTH), partial_sums)
@@ -108,7 +102,6 @@ def collect(partial_sums: Array, entry: int) -> float:
 @inlined
 def pack_rows(rows: Array, tiles: Array, tile: int) -> None:
     """Fill one tile from a C-ordered matrix."""
-    keep_small()
     (n, m), first = rows.shape, tile * WIDTH
     paired = min(n - first, WIDTH) // FOLDED * FOLDED if m > 1 else 0
     for lane in range(0, paired, FOLDED):
@@ -123,7 +116,6 @@ def pack_rows(rows: Array, tiles: Array, tile: int) -> None:
 @inlined
 def pack_columns(columns: Array, tiles: Array, tile: int) -> None:
     """Fill one tile from the C-ordered transpose of a matrix."""
-    keep_small()
     (m, n), first = columns.shape, tile * WIDTH
     for j in range(m):
         if first + WIDTH <= n:
@@ -136,26 +128,22 @@ def pack_columns(columns: Array, tiles: Array, tile: int) -> None:
 @inner
 def pack(rows: Array, tiles: Array) -> None:
     """Copy the rows of a C-ordered matrix into tiles of as many columns."""
-    keep_small()
     for tile in range((len(rows) + WIDTH - 1) // WIDTH):
         pack_rows(rows, tiles, tile)
 
 # %% ../../nbs/engine/tiles.ipynb #3c8f6822
 @kernel
 def _pack(rows: Array, tiles: Array) -> None:
-    keep_small()
     pack(rows, tiles)
 
 
 @kernel
 def _project(tiles: Array, coefficients: Array, out: Array) -> None:
-    keep_small()
     project(tiles, coefficients, out)
 
 
 @kernel
 def _accumulate(tiles: Array, weights: Array, partial_sums: Array, gram: bool) -> None:
-    keep_small()
     if gram:
         accumulate_gram(tiles, weights, partial_sums)
     else:
