@@ -56,7 +56,7 @@ def back_substitute(factor: Array, vector: Array, out: Array) -> None:
 # %% ../../nbs/engine/cholesky.ipynb #400213aa
 @inner
 def add_outer(factor: Array, c: float, v: Array) -> bool:
-    """Make `factor` that of L L' + c v v', using up v. False, with the factor spoilt, if there is none."""
+    """Make `factor` that of L L' + c v v', using up v. False, and the factor spoilt, if there is none to trust."""
     for j in range(len(factor)):
         share = v[j] * factor[j, j]
         growth = 1 + c * share * share

@@ -14,7 +14,7 @@ from numba.extending import register_jitable
 from .cholesky import add_outer, back_substitute, dot, factorise, times
 from .compiling import Array, allocating_kernel, inlined, inner
 from .elementary import exp
-from .lanes import FOLDED, WIDTH, add_to, load, prefetch, splat
+from .lanes import CACHE_LINE, FOLDED, WIDTH, add_to, load, prefetch, splat
 from .tiles import accumulate_gram_row, accumulate_tile, collect, pack_columns, pack_rows, project_tile
 
 CONVERGED, INFEASIBLE, UNCONVERGED = 0, 1, 2
@@ -197,7 +197,8 @@ def _pack_and_sum(stored: Array, by_column: bool, tiles: Array, counts: Array, s
         accumulate_tile(tiles, tile, weights, sums)
         add_to(sums, m * FOLDED, weights)
         for j in range(m):
-            prefetch(stored, (tile + _AHEAD) * tile_stride + j * stride)
+            # `stored` need not start on a cache line, so each run of it ends on the line where the next begins
+            prefetch(stored, (tile + _AHEAD) * tile_stride + j * stride + CACHE_LINE)
             prefetch(tiles, ((tile + _AHEAD) * m + j) * WIDTH)
             accumulate_gram_row(tiles, tile, j, load(counts, tile * WIDTH), hessian_sums)
 
@@ -206,6 +207,7 @@ def _pack_and_sum(stored: Array, by_column: bool, tiles: Array, counts: Array, s
 def pack_and_solve(
     stored: Array, by_column: bool, multiplier: Array, repeats: Array, room: Array
 ) -> tuple[int, float, float, Array]:
+    """Lay out the scales, tiles and counts in `room`, and solve. With no `repeats` the scales serve as the counts."""
     m, n = len(multiplier), stored.shape[1] if by_column else len(stored)
     size = (n + WIDTH - 1) // WIDTH * WIDTH
     room = room[(64 - np.int64(room.ctypes.data) % 64) // 8 :]
