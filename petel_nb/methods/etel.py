@@ -53,7 +53,7 @@ def etel(G: ArrayLike) -> Etel:
     if not (type(G) is np.ndarray and G.dtype == float and G.ndim == 2 and G.size and G.flags.aligned):
         G = as_matrix(G, "G")
     multiplier = np.zeros(G.shape[1])
-    status, log_ratio, pivot, tiles = solve_matrix(G, multiplier)
+    status, log_ratio, pivot, tiles = solve_matrix(G, multiplier)  # the tiles are a copy, so G may change later
     if status == INFEASIBLE or (status == CONVERGED and pivot > 1e-6):
         return Etel(log_ratio, multiplier, (tiles, multiplier), len(G))
     return _careful_etel(as_matrix(G, "G"))
