@@ -136,6 +136,11 @@ def power_of_two(_: Any, k: Any) -> Any:
     return k(k), emit
 
 # %% ../../nbs/engine/lanes.ipynb #f2e2109b
+def _has_avx512(context: Any) -> bool:
+    """Whether the processor that numba compiles for does. Its cache keeps the code for each processor apart."""
+    return "+avx512f" in context.codegen().magic_tuple()[2]
+
+
 @intrinsic
 def polynomial(_: Any, x: Any, coefficients: Any) -> Any:
     """c₀ + c₁x + c₂x² + …, for a tuple of floats of even length."""
@@ -144,9 +149,9 @@ def polynomial(_: Any, x: Any, coefficients: Any) -> Any:
         def horner(point: Any, terms: list[Any]) -> Any:
             return functools.reduce(lambda total, term: builder.fadd(term, builder.fmul(point, total)), terms[::-1])
 
-        point, features = arguments[0], context.codegen().magic_tuple()[2]
+        point = arguments[0]
         terms = [_widened(builder, term, point.type) for term in cgutils.unpack_tuple(builder, arguments[1])]
-        if x == Lanes and "+avx512f" not in features:
+        if x == Lanes and not _has_avx512(context):
             return horner(point, terms)
         return horner(builder.fmul(point, point), [horner(point, terms[k : k + 2]) for k in range(0, len(terms), 2)])
 
@@ -158,12 +163,15 @@ def add_to(_: Any, partial_sums: Any, offset: Any, value: Any) -> Any:
     """Add the lanes of `value` to the FOLDED partial sums that start at `offset`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments, FOLDED)
-        total, *parts = [_pick(builder, arguments[2], list(range(k, k + FOLDED))) for k in range(0, WIDTH, FOLDED)]
-        parts.append(builder.load(address, align=8))  # last, so that one tile need not wait for the one before
-        for part in parts:
-            total = builder.fadd(total, part, flags=["contract"])
-        builder.store(total, address, align=8)
+        def add(first: Any, second: Any) -> Any:
+            return builder.fadd(first, second, flags=["contract"])
+
+        width = FOLDED if _has_avx512(context) else FOLDED // 2
+        address = _address(context, builder, signature, arguments, width)
+        parts = [_pick(builder, arguments[2], list(range(k, k + width))) for k in range(0, WIDTH, width)]
+        chains = [functools.reduce(add, parts[k : k + 4]) for k in range(0, len(parts), 4)]
+        total = functools.reduce(add, chains)
+        builder.store(add(total, builder.load(address, align=8)), address, align=8)  # last: no tile waits for another
 
     return types.void(partial_sums, types.intp, Lanes), emit
 

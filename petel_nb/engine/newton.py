@@ -19,7 +19,7 @@ from .tiles import accumulate_gram_row, accumulate_tile, collect, pack_columns, 
 
 CONVERGED, INFEASIBLE, UNCONVERGED = 0, 1, 2
 _MOST_PASSES = 100
-_AHEAD = 1  # tiles between a prefetch and its use
+_TILT_AHEAD, _PACK_AHEAD = 3, 1  # tiles between a prefetch and its use; packing spends longer on each
 _ONCE_EACH = np.empty(0)
 _TRUE: Any = np.True_  # for a plain True numba would compile a second copy of the function
 
@@ -80,7 +80,7 @@ def _tilt(sample: Sample, multiplier: Array, sums: Array, with_hessian: bool) ->
     hessian_sums = sums[(m + 1) * FOLDED :]
     for tile in range(len(tiles)):
         scales, counts = load(sample.scales, tile * WIDTH), load(sample.counts, tile * WIDTH)
-        weights = tilt_tile(tiles, tile, scales, counts, multiplier, sums, _AHEAD)[1]
+        weights = tilt_tile(tiles, tile, scales, counts, multiplier, sums, _TILT_AHEAD)[1]
         for j in range(m if with_hessian else 0):
             accumulate_gram_row(tiles, tile, j, weights * scales * scales, hessian_sums)
 
@@ -198,8 +198,8 @@ def _pack_and_sum(stored: Array, by_column: bool, tiles: Array, counts: Array, s
         add_to(sums, m * FOLDED, weights)
         for j in range(m):
             # `stored` need not start on a cache line, so each run of it ends on the line where the next begins
-            prefetch(stored, (tile + _AHEAD) * tile_stride + j * stride + CACHE_LINE)
-            prefetch(tiles, ((tile + _AHEAD) * m + j) * WIDTH)
+            prefetch(stored, (tile + _PACK_AHEAD) * tile_stride + j * stride + CACHE_LINE)
+            prefetch(tiles, ((tile + _PACK_AHEAD) * m + j) * WIDTH)
             accumulate_gram_row(tiles, tile, j, load(counts, tile * WIDTH), hessian_sums)
 
 
