@@ -63,6 +63,7 @@ book:
         - models/boxes.ipynb
         - models/sandwich.ipynb
         - models/minimiser.ipynb
+        - models/rounding.ipynb
         - models/derivatives.ipynb
         - models/quasi_newton.ipynb
         - models/regions.ipynb

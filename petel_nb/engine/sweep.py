@@ -22,8 +22,8 @@ class Linear(NamedTuple):
 
     columns: Array
     instruments: Array
-    y: Array
-    indices: Array  # at the estimate; one row for each component of the loss
+    y: Array  # one row for each component of the loss
+    indices: Array  # likewise, at the estimate
     weights: Array
     counts: Array
     kernel: int  # the address of the loss's block kernel
@@ -38,9 +38,8 @@ def score_block(linear: Linear, component: int, first: int, point: Array, scores
     centre, weights, counts = linear.indices[component][start:], linear.weights[start:], linear.counts[start:]
     for tile in range(len(tiles)):
         store(index, tile * WIDTH, project_tile(tiles, tile, point, load(centre, tile * WIDTH)))
-    call_address(
-        linear.kernel, (index, linear.y[start:], linear.parameters[component], losses, scores, losses, size, 0)
-    )
+    y, parameters = linear.y[component][start:], linear.parameters[component]
+    call_address(linear.kernel, (index, y, parameters, losses, scores, losses, size, 0))
     loss = splat(0.0)
     for row in range(0, size, WIDTH):
         store(scores, row, load(scores, row) * load(weights, row))

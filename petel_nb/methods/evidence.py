@@ -58,7 +58,9 @@ class EtelPosterior(Posterior):
 
     def __init__(self, draws: Array, target: Target, prior: JointPrior, mixture: Mixture, **description: Any) -> None:
         super().__init__(draws, **description)
-        self._plain = replace(target, weight=1.0, wide=None, pseudo=PseudoSample(), stretch=None, shift=None)
+        self._plain = replace(
+            target.original or target, weight=1.0, wide=None, pseudo=PseudoSample(), stretch=None, shift=None
+        )
         self._prior, self._mixture = prior, mixture
 
     def log_marginal_likelihood(

@@ -15,7 +15,7 @@ from ..engine.compiling import Array
 from ..engine.tiles import Tiles
 from ..models.checks import listed, warn
 from ..models.fits import Fit
-from ..models.problems import Instrumented, Linear, Problem, Regression
+from ..models.problems import Linear, Problem, Regression
 from ..models.units import Units
 
 _PIECE_NUMBERS = 40_000  # moments in one piece: few enough to stay in the cache
@@ -28,7 +28,7 @@ def pieces(problem: Problem) -> Iterator[Problem]:
     if not isinstance(problem, Linear) or units.clusters is not None or problem.n_rows <= size:
         yield problem
         return
-    fields = ["X", "y", *["offset"] * (problem.offset is not None), *["Z"] * isinstance(problem, Instrumented)]
+    fields = [name for name in problem.by_row if getattr(problem, name) is not None]
     for rows in (slice(first, first + size) for first in range(0, problem.n_rows, size)):
         weights, counts = (None if values is None else values[rows] for values in (units.weights, units.counts))
         arrays = {name: getattr(problem, name)[rows] for name in fields}

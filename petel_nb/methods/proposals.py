@@ -24,7 +24,7 @@ def _likelihood_bump(target: Target, fit: Fit) -> Bump:
     if target.penalty.least < 0 < target.penalty.alpha:
         precision = precision + target.model.rate * fit.slope
     if fit is target.fit:
-        return np.zeros(len(precision)), precision
+        return np.zeros(len(precision)) if target.lean is None else target.lean, precision
     change = np.linalg.solve(fit.basis, target.basis)
     return target.to_working(fit.estimate), change.T @ precision @ change
 

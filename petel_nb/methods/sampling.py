@@ -154,11 +154,12 @@ def sample(
 
 def described(target: Target, drawn: Drawn, method: str, details: Mapping[str, object]) -> dict[str, Any]:
     """The keyword arguments of a `Posterior` with these draws."""
+    original = target.original or target
     return {
         "names": target.problem.names,
-        "estimate": target.fit.estimate,
+        "estimate": original.fit.estimate,
         "method": method,
-        "problem": target.problem,
+        "problem": original.problem,
         "density": target.log_density,
         "details": {**details, "thinning": drawn.thinning},
         "diagnostics": drawn.diagnostics,

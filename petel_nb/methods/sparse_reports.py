@@ -11,7 +11,7 @@ import numpy as np
 
 from ..engine.compiling import Array
 from .conflict import conflict
-from .correction import effective_rows, quantile_factor, tempering
+from .correction import count_variance, tail_factor, tempering
 from .hull import HullError, check_hull, check_tails, check_ties
 from .influence import Influence
 from .sparse_sampling import SparseDrawn
@@ -71,7 +71,9 @@ def tempering_of(fitted: Influence) -> float:
     """What to divide log ETEL by in a small sample: the single factor that the correction has for this fit, or 1."""
     loss, k = fitted.fit.loss, len(fitted.fit.estimate)
     if isinstance(loss, Quantile) and not loss.smooth:
-        return max(quantile_factor(loss.levels[0], effective_rows(fitted.problem), k), 1.0) ** 2
+        # These moments are not rounded, and their jumps already widen the posterior. The ½ was fitted by simulation.
+        roughness = math.sqrt(k / count_variance(fitted.problem, loss.levels[0]))
+        return max(tail_factor(fitted.problem, loss.levels[0]) - 0.5 * roughness / (1 + roughness), 1.0) ** 2
     return tempering(fitted.kurtosis, k)
 
 # %% ../../nbs/methods/sparse_reports.ipynb #96c95567

@@ -39,16 +39,14 @@ def _linear(problem: Problem, fit: Fit) -> Linear:
     ones = padded(1.0, n)
     weights, counts = (ones if values is None else padded(values, n) for values in (units.weights, units.counts))
     if not isinstance(problem, Regression | Instrumented) or fit.columns is None:
-        return Linear(_NO_TILES, _NO_TILES, _NO_VECTOR, _NO_MATRIX, weights, counts, 0, _NO_MATRIX)
+        return Linear(_NO_TILES, _NO_TILES, _NO_MATRIX, _NO_MATRIX, weights, counts, 0, _NO_MATRIX)
     components = (fit.loss or Squared()).components  # linear IV has the score of least squares
-    indices = aligned_zeros(len(components), len(ones))
-    indices[:, :n] = fit.estimate.reshape(len(components), -1) @ problem.X.T
-    if isinstance(problem, Regression) and problem.offset is not None:
-        indices[:, :n] += problem.offset
+    indices, y = aligned_zeros(2, len(components), len(ones))
+    indices[:, :n], y[:, :n] = problem.kernel_inputs(fit.estimate)
     parameters = np.array([loss.packed_parameters() for loss in components])
     columns, instruments = fit.columns.values, (fit.instruments or fit.columns).values
     kernel = block_kernel(components[0].row).address
-    return Linear(columns, instruments, padded(problem.y, n), indices, weights, counts, kernel, parameters)
+    return Linear(columns, instruments, y, indices, weights, counts, kernel, parameters)
 
 
 def _ridge(problem: Problem, fit: Fit, mass: float) -> Ridge:
@@ -94,6 +92,8 @@ class Target:
     pseudo: PseudoSample = PseudoSample()  # noqa: RUF009
     stretch: Array | None = None  # None is the identity
     shift: Array | None = None
+    lean: Array | None = None  # where in φ the likelihood's mean is expected, if not at zero
+    original: "Target | None" = None  # the target with the user's problem and fit, if a correction has replaced those
 
     def __getstate__(self) -> dict[str, Any]:
         return {item.name: getattr(self, item.name) for item in fields(self)}  # addresses do not outlive a process
@@ -140,7 +140,7 @@ class Target:
     def _anchor(self, linear: Linear) -> Anchor:
         n, tiles = self.problem.n_rows, self.fit.instruments or self.fit.columns
         assert tiles is not None
-        index, y = linear.indices[0, :n], linear.y[:n]
+        index, y = linear.indices[0, :n], linear.y[0, :n]
         nudged = index + 1e-7 * abs(index - y).mean()  # so that rounding does not pick the side of a row on a kink
         loss = self.fit.loss or Squared()
         scores = loss.evaluate(nudged, y)[1] * linear.weights[:n]

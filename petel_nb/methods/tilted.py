@@ -89,4 +89,5 @@ def sample_tilted(
         _check_conflict(target, given, target.to_working(some))
     if target.wide is not None:
         check_width(target.wide, target.to_working(some))
-    return drawn, described(target, drawn, method, details) | {"tilting": Tilting(target.problem, target.fit)}
+    original = target.original or target
+    return drawn, described(target, drawn, method, details) | {"tilting": Tilting(original.problem, original.fit)}

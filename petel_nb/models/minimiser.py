@@ -12,7 +12,7 @@ from .fits import Fit
 from .losses import Huber, Loss, Quantile
 from .objectives import ROUNDING, Objective, weighted_quantile
 from .problems import Regression
-from .sandwich import local_picture, spread_of
+from .sandwich import block_diagonal, local_picture, spread_of
 from .separation import is_separated, separation_error
 from .solvers import Minimum, quantile_fit, solve
 
@@ -87,13 +87,6 @@ def _minimum(objective: Objective, loss: Loss, low: Array, high: Array) -> Minim
     return minimum
 
 
-def _block_diagonal(blocks: list[Array]) -> Array:
-    count, d = len(blocks), len(blocks[0])
-    matrix = np.zeros((count, d, count, d))
-    matrix[range(count), :, range(count)] = blocks
-    return matrix.reshape(count * d, count * d)
-
-
 def minimise(problem: Regression, low: Array | None = None, high: Array | None = None) -> Fit:
     """The minimiser of a regression's risk, within low ≤ θ ≤ high if they are given, and its sandwich."""
     objective, d = Objective.of(problem), len(problem.names)
@@ -102,12 +95,12 @@ def minimise(problem: Regression, low: Array | None = None, high: Array | None =
     singles, shape = loss.components, (-1, len(problem.columns))
     minima = [_minimum(objective, *case) for case in zip(singles, low.reshape(shape), high.reshape(shape), strict=True)]
     parts = [local_picture(objective, *case) for case in zip(singles, minima, strict=True)]
-    basis = _block_diagonal([objective.basis] * len(parts))
+    basis = block_diagonal([objective.basis] * len(parts))
     return Fit(
         estimate=np.clip(basis @ np.concatenate([minimum.point for minimum in minima]), low, high),
         basis=basis,
         moment_basis=basis,
-        slope=_block_diagonal([part.slope for part in parts]),
+        slope=block_diagonal([part.slope for part in parts]),
         spread=spread_of(objective, parts),
         risk=sum(part.total for part in parts) / objective.mass.sum(),
         loss=loss,

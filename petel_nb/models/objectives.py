@@ -14,6 +14,7 @@ from ..engine.rows import block_kernel
 from ..engine.tableau import Kinks
 from ..engine.tiles import Tiles, padded
 from .design import condition, triangular_factor
+from .fits import Fit
 from .losses import Hinge, Loss, Quantile
 from .problems import Regression
 
@@ -59,8 +60,19 @@ class Objective:
         mass = problem.units.mass(problem.n_rows) if mass is None else mass
         ridge = problem.ridges
         basis = condition(problem.X, problem.columns, None if mass.min() == mass.max() else mass, ridge)
-        sizes = np.linalg.norm(np.linalg.inv(basis), axis=0)
-        return cls(problem, mass, basis, Tiles.of(problem.X, basis), mass.sum() * (basis.T * ridge) @ basis, sizes)
+        return cls._in_basis(problem, mass, basis, Tiles.of(problem.X, basis))
+
+    @classmethod
+    def around(cls, problem: Regression, fit: Fit) -> "Objective":
+        """The objective that gave this fit. It shares the fit's columns."""
+        assert fit.columns is not None
+        p = fit.columns.n_columns
+        return cls._in_basis(problem, problem.units.mass(problem.n_rows), fit.basis[:p, :p], fit.columns)
+
+    @classmethod
+    def _in_basis(cls, problem: Regression, mass: Array, basis: Array, columns: Tiles) -> "Objective":
+        quadratic = mass.sum() * (basis.T * (problem.loss.ridge * problem.penalised)) @ basis
+        return cls(problem, mass, basis, columns, quadratic, np.linalg.norm(np.linalg.inv(basis), axis=0))
 
     def conditioned_for(self, curvature: Array) -> "Objective":
         """The same objective, in a basis that makes its Hessian a multiple of the identity at these curvatures."""

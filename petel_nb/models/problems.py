@@ -89,6 +89,7 @@ class Problem(Portable):
 class Linear(Problem):
     """A problem with a design matrix and a response."""
 
+    by_row: ClassVar[tuple[str, ...]] = ("X", "y", "offset")  # the arrays with an entry for each row
     X: Array
     y: Array
     columns: tuple[str, ...]
@@ -132,6 +133,13 @@ class Linear(Problem):
             )
         return X
 
+    def kernel_inputs(self, theta: Array) -> tuple[Array, Array]:
+        """The two numbers that a loss takes from each row, its index and y, as arrays (blocks of theta, rows)."""
+        indices = theta.reshape(-1, len(self.columns)) @ self.X.T
+        if self.offset is not None:
+            indices += self.offset
+        return indices, np.broadcast_to(self.y, indices.shape)
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Regression(Linear):
@@ -163,10 +171,9 @@ class Regression(Linear):
     def _components(self, theta: ArrayLike) -> list[tuple[Array, Array, Array]]:
         """For each block of theta: the block, its ridge's gradient, and its rows' loss, score and curvature."""
         blocks = self._point(theta).reshape(-1, len(self.columns))
-        offset = 0.0 if self.offset is None else self.offset
         return [
-            (block, self.ridges * block, loss.evaluate(self.X @ block + offset, self.y))
-            for block, loss in zip(blocks, self.loss.components, strict=True)
+            (block, self.ridges * block, loss.evaluate(index, y))
+            for block, loss, index, y in zip(blocks, self.loss.components, *self.kernel_inputs(blocks), strict=True)
         ]
 
     def tuned(self, fit: Fit) -> Self:
@@ -182,6 +189,7 @@ class Instrumented(Linear):
     """Linear instrumental variables."""
 
     has_loss = False
+    by_row = (*Linear.by_row, "Z")
     Z: Array
     instruments: tuple[str, ...]
 
