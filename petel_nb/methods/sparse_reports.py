@@ -11,7 +11,7 @@ import numpy as np
 
 from ..engine.compiling import Array
 from .conflict import conflict
-from .correction import count_variance, tail_factor, tempering
+from .correction import count_variance, tempering
 from .hull import HullError, check_hull, check_tails, check_ties
 from .influence import Influence
 from .sparse_sampling import SparseDrawn
@@ -68,12 +68,14 @@ def check_kink(fitted: Influence) -> None:
 
 
 def tempering_of(fitted: Influence) -> float:
-    """What to divide log ETEL by in a small sample: the single factor that the correction has for this fit, or 1."""
+    """What to divide log ETEL by in a small sample: one factor for the whole of this fit."""
     loss, k = fitted.fit.loss, len(fitted.fit.estimate)
     if isinstance(loss, Quantile) and not loss.smooth:
-        # These moments are not rounded, and their jumps already widen the posterior. The ½ was fitted by simulation.
-        roughness = math.sqrt(k / count_variance(fitted.problem, loss.levels[0]))
-        return max(tail_factor(fitted.problem, loss.levels[0]) - 0.5 * roughness / (1 + roughness), 1.0) ** 2
+        # The moments are not rounded here. A thin tail narrows the posterior and their jumps widen it; both constants
+        # were fitted by simulation.
+        variance = count_variance(fitted.problem, tau := loss.levels[0])
+        roughness = math.sqrt(k / variance)
+        return max(1 + 3.5 * (1 - 2 * tau) ** 2 / variance - 0.5 * roughness / (1 + roughness), 1.0) ** 2
     return tempering(fitted.kurtosis, k)
 
 # %% ../../nbs/methods/sparse_reports.ipynb #96c95567

@@ -71,7 +71,7 @@ class Objective:
 
     @classmethod
     def _in_basis(cls, problem: Regression, mass: Array, basis: Array, columns: Tiles) -> "Objective":
-        quadratic = mass.sum() * (basis.T * (problem.loss.ridge * problem.penalised)) @ basis
+        quadratic = mass.sum() * (basis.T * problem.ridges) @ basis
         return cls(problem, mass, basis, columns, quadratic, np.linalg.norm(np.linalg.inv(basis), axis=0))
 
     def conditioned_for(self, curvature: Array) -> "Objective":
