@@ -134,7 +134,7 @@ def test_a_bounded_effort_warns_once(monkeypatch):
     monkeypatch.setattr(sampling, "_EFFORT_SECONDS", 0.0)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        pt.petel(simulate(pt.Quantile(), 400, 40), seed=0)
+        pt.petel(simulate(pt.Quantile(), 400, 40), correction=None, seed=0)
     assert len(caught) == 1 and "did not mix" in str(caught[0].message) and "smoothing" in str(caught[0].message)
 
 

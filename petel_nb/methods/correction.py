@@ -17,7 +17,7 @@ from ..models.fits import Fit
 from ..models.losses import Quantile
 from ..models.priors import JointPrior
 from ..models.problems import Problem, Regression
-from ..models.rounding import round_kinks
+from ..models.rounding import Rounded, round_kinks
 
 _MOST_LEVERAGE = 0.9
 _MOST_LEAN = 0.75  # standard errors, on average over the directions; beyond this the expansion is no guide
@@ -108,14 +108,10 @@ def count_variance(problem: Problem, tau: float) -> float:
     return float(rows * tau * (1 - tau))
 
 
-def _for_quantiles(target: Target, problem: Regression, loss: Quantile) -> tuple[Target, str]:
-    pseudo = target.pseudo
-    rounded, fit = round_kinks(problem, target.fit, pseudo.mass * pseudo.covariance if pseudo.mass else 0.0)
+def _for_quantiles(target: Target, rounded: Rounded, fit: Fit, levels: tuple[float, ...]) -> tuple[Target, str]:
     axes = _axes(fit)
     lean, overfit, bend, widening = _expand(replace(rounded, reaches=2 * rounded.reaches), fit, axes)
-    factors = np.repeat(
-        [1 + (1 - 2 * tau) ** 2 / count_variance(problem, tau) for tau in loss.levels], len(problem.columns)
-    )
+    factors = np.repeat([1 + (1 - 2 * tau) ** 2 / count_variance(rounded, tau) for tau in levels], len(rounded.columns))
     target = replace(target, problem=rounded, fit=fit, original=target)
     target, description = _moved_and_stretched(target, axes, lean + bend, widening, overfit - 3 * bend, factors)
     return target, f"kinks rounded; {description}"
@@ -143,11 +139,13 @@ def _is_smooth(problem: Problem, fit: Fit) -> bool:
 
 def corrected(target: Target, influence: Influence, single_mode: bool) -> tuple[Target, str]:
     """The target with its small-sample correction, and what that is."""
-    problem, fit = target.problem, target.fit
+    problem, fit, pseudo = target.problem, target.fit, target.pseudo
     if single_mode and problem.has_loss and _is_clear_of_bounds(fit, target.prior):
         if _is_smooth(problem, fit):
             return _for_smooth_loss(target)
         if isinstance(problem, Regression) and isinstance(problem.loss, Quantile):
-            return _for_quantiles(target, problem, problem.loss)
+            rounding = round_kinks(problem, fit, pseudo.mass * pseudo.covariance if pseudo.mass else 0.0)
+            if rounding is not None:
+                return _for_quantiles(target, *rounding, problem.loss.levels)
     factor = tempering(influence.kurtosis, problem.n_moments)
     return replace(target, weight=1 / factor), f"log ETEL divided by {factor:.3f}"

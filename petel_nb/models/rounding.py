@@ -6,6 +6,7 @@ __all__ = ['RoundedCheck', 'Rounded', 'round_kinks']
 # %% ../../nbs/models/rounding.ipynb #63078f13
 import math
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -56,15 +57,16 @@ class Rounded(Regression):
         return indices - y, self.reaches.T
 
 # %% ../../nbs/models/rounding.ipynb #6cb9055a
-_MEMORY, _MOST_ROUNDS = 0.05, 10
+_MEMORY, _MOST_ROUNDS = 0.05, 15
 _SETTLED = 1.25  # the largest factor by which a width may still be changing
+_COLLAPSED = 1e-5  # of a width's first value
 
 
-def _standard_errors(objective: Objective, fit: Fit) -> Array:
-    """Of each row's fitted value at each quantile, as an array (rows, quantiles)."""
+def _reaches(objective: Objective, fit: Fit) -> Array:
+    """√5 standard errors of each row's fitted value, as an array (rows, quantiles)."""
     covariance, p = np.linalg.inv(fit.precision), objective.columns.n_columns
     blocks = (covariance[k : k + p, k : k + p] for k in range(0, len(covariance), p))
-    return np.sqrt(np.column_stack([objective.columns.quadratic_forms(block) for block in blocks]))
+    return np.sqrt(5 * np.column_stack([objective.columns.quadratic_forms(block) for block in blocks]))
 
 
 def _root(objective: Objective, loss: Loss, start: Array, reaches: Array, damping: Array) -> Array:
@@ -77,10 +79,13 @@ def _root(objective: Objective, loss: Loss, start: Array, reaches: Array, dampin
     return start + step
 
 
-def _local(objective: Objective, loss: Loss, point: Array, reaches: Array) -> Local:
+def _local(objective: Objective, loss: Loss, point: Array, reaches: Array, damping: Array) -> Local:
     _, scores, curvature = loss.evaluate(objective.index(point) - objective.problem.y, reaches)
-    mass, ridge = objective.mass, objective.quadratic
-    return Local(np.nan, scores, None, ridge @ point / mass.sum(), objective.columns.gram(mass * curvature) + ridge)
+    mass, ridge, weights = objective.mass, objective.quadratic, objective.problem.units.weights
+    slope = objective.columns.gram(mass * curvature) + ridge
+    leverages = curvature * objective.columns.quadratic_forms(np.asarray(np.linalg.inv(slope + damping)))
+    doubts = (leverages * (1.0 if weights is None else weights) * curvature * reaches) ** 2 / 10  # (h ψ′ s)²
+    return Local(np.nan, scores, doubts, ridge @ point / mass.sum(), slope)
 
 
 def _refitted(objective: Objective, loss: Loss, fit: Fit, reaches: Array, extra_spread: Array | float) -> Fit:
@@ -88,9 +93,9 @@ def _refitted(objective: Objective, loss: Loss, fit: Fit, reaches: Array, extra_
     p, points, parts = objective.columns.n_columns, [], []
     for k, component in enumerate(loss.components):
         block = slice(k * p, (k + 1) * p)
-        start = objective.point_of(fit.estimate[block])
-        points.append(_root(objective, component, start, reaches[:, k], _MEMORY * fit.slope[block, block]))
-        parts.append(_local(objective, component, points[k], reaches[:, k]))
+        start, damping = objective.point_of(fit.estimate[block]), _MEMORY * fit.slope[block, block]
+        points.append(_root(objective, component, start, reaches[:, k], damping))
+        parts.append(_local(objective, component, points[k], reaches[:, k], damping))
     slope, spread = block_diagonal([part.slope for part in parts]), spread_of(objective, parts) + extra_spread
     return replace(
         fit,
@@ -101,17 +106,21 @@ def _refitted(objective: Objective, loss: Loss, fit: Fit, reaches: Array, extra_
     )
 
 
-def round_kinks(problem: Regression, fit: Fit, extra_spread: Array | float = 0.0) -> tuple[Rounded, Fit]:
-    """An exact quantile regression with each kink rounded over its row's standard error, and the fit to that."""
+def round_kinks(problem: Regression, fit: Fit, extra_spread: Array | float = 0.0) -> tuple[Rounded, Fit] | None:
+    """An exact quantile regression with its kinks rounded, and the fit to that. None if the widths do not settle."""
     assert isinstance(problem.loss, Quantile)
     objective, loss = Objective.around(problem, fit), RoundedCheck(problem.loss.tau, ridge=problem.loss.ridge)
-    errors = _standard_errors(objective, fit)
-    for _ in range(_MOST_ROUNDS):
-        reaches = math.sqrt(5) * errors
+    reaches = _reaches(objective, fit)
+    least = _COLLAPSED * reaches
+    for done in range(_MOST_ROUNDS):
         fit = _refitted(objective, loss, fit, math.sqrt(2) * reaches, extra_spread)
-        before, errors = errors, _standard_errors(objective, fit)
-        if (errors <= _SETTLED * before).all() and (before <= _SETTLED * errors).all():
+        proposed = _reaches(objective, fit)
+        if (proposed <= _SETTLED * reaches).all() and (reaches <= _SETTLED * proposed).all():
+            given: dict[str, Any] = {item.name: getattr(problem, item.name) for item in fields(problem)}
+            given.update(loss=loss, reaches=reaches)
+            rounded = Rounded(**given)
+            return rounded, replace(fit, risk=rounded.risk(fit.estimate))
+        if (proposed < least).any():
             break
-    given = {item.name: getattr(problem, item.name) for item in fields(problem)}
-    rounded = Rounded(**given | {"loss": loss, "reaches": reaches})
-    return rounded, replace(fit, risk=rounded.risk(fit.estimate))
+        reaches = np.sqrt(reaches * proposed) if done else proposed  # in a tail, whole steps swing to and fro
+    return None
