@@ -55,7 +55,7 @@ sparse-study: $(VENV)/.has-base
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -c "from petel_nb.studies.sparse_study import sparse_study; \
 	sparse_study().to_csv('nbs/studies/results/sparse.csv', float_format='%.4f')"
 
-# Coverage of the default posterior in fifty designs, beside its rivals. Resumes from its table: delete that to start afresh.
+# Coverage of the default posterior in 51 designs, beside its rivals. Resumes from its table: delete that to start afresh.
 .PHONY: grid
 grid: $(VENV)/.has-dev
 	$(BIN)/python -c "from petel_nb.studies.grid_study import grid_study; grid_study('nbs/studies/results/grid.csv')"

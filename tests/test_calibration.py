@@ -29,3 +29,28 @@ def test_the_correction_does_not_depend_on_the_seed():
     problem = Cell("Poisson", 80, 3, "overdispersed").simulate(np.random.default_rng(0))
     first, second = pt.petel(problem, seed=1), pt.petel(problem, seed=2)
     np.testing.assert_array_equal(first.log_density(first.draws[0, :20]), second.log_density(first.draws[0, :20]))
+
+
+def test_a_quantile_intercept_covers_with_skewed_noise():
+    """Its bias is of order d/n. Without the shift the same posterior fails this check."""
+    n, d, replicates, hits = 150, 8, 100, []
+    for rng in np.random.default_rng(5).spawn(replicates):
+        X = np.c_[np.ones(n), rng.normal(size=(n, d - 1))]
+        post = pt.petel(pt.regression(X, rng.exponential(size=n), loss=pt.Quantile(0.5)), draws=500, seed=rng)
+        target = post._density.__self__
+        low, high = post.interval().iloc[0]
+        hits.append([low < np.log(2) - move < high for move in (0, (target.fit.estimate - target.origin)[0])])
+    shifted, unshifted = np.mean(hits, axis=0)
+    assert unshifted < 0.95 - 3 * np.sqrt(0.95 * 0.05 / replicates) < shifted
+
+
+@pytest.mark.parametrize("levels", [0.8, [0.3, 0.7]])
+def test_a_corrected_quantile_reports_the_exact_problem(levels):
+    problem = Cell("median", 200, 3, "skewed").simulate(np.random.default_rng(0))
+    problem = pt.regression(problem.X, problem.y, loss=pt.Quantile(levels))
+    post, plain = pt.petel(problem, seed=0), pt.petel(problem, correction=None, seed=0)
+    assert "kinks rounded" in post.details["correction"] and post.problem.loss == problem.loss
+    np.testing.assert_array_equal(post.estimate, plain.estimate)
+    np.testing.assert_array_equal(
+        post.tilting_weights(post.estimate + 0.02), plain.tilting_weights(post.estimate + 0.02)
+    )

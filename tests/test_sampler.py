@@ -101,7 +101,7 @@ def sweep_then_settle(model, work, points, out):
         for j in range(points.shape[1]):
             work.batch.points[0, j] = points[i, j]
         for step in range(6):
-            evaluate(model, work, slot, slot + 1, step == 0)
+            evaluate(model, work, slot, slot + 1, step == 0, 1e-8)
             out[0, i, step], out[1, i, step] = work.batch.log_ratios[0], work.batch.errors[0]
             if work.batch.errors[0] == 0:
                 break
@@ -125,8 +125,9 @@ def test_a_sweep_never_understates_its_error(loss):
 
 
 @pytest.mark.parametrize("n, d", [(200, 10), (500, 20)])
-def test_rough_targets_mix_by_default(n, d):
-    table = pt.petel(simulate(pt.Quantile(), n, d), seed=0).summary()
+@pytest.mark.parametrize("correction", ["auto", None])
+def test_rough_targets_mix(n, d, correction):
+    table = pt.petel(simulate(pt.Quantile(), n, d), correction=correction, seed=0).summary()
     assert table["r_hat"].max() < 1.01 and table[["ess_bulk", "ess_tail"]].min().min() >= 400
 
 

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .compiling import ZERO, Array, kernel
+from .compiling import ZERO, Array, inner, kernel
 from .evaluator import Model, Work, copy_point, density, density_error, evaluate, first_guess
 from .mixture import Mixture, Noise, log_mixture, propose
 
 _CURRENT = ZERO  # the slot of the current state
 _FRESH: Any = np.True_
 _AGAIN: Any = np.False_
+_STEP_TOLERANCE, _EXACT_TOLERANCE = 1e-5, 1e-8  # on ten times the error that Newton's method expects to leave
 
 
 class Trace(NamedTuple):
@@ -30,9 +31,10 @@ def trace_for(steps: int, d: int) -> Trace:
     return Trace(np.empty((steps, d)), np.empty((steps, d)), np.empty(steps), np.empty(steps))
 
 # %% ../../nbs/engine/metropolis.ipynb #93d1aaeb
-@kernel
-def advance(model: Model, work: Work, mixture: Mixture, noise: Noise, trace: Trace, room: Array, screen: float) -> None:
-    """Take one step for each entry of `noise`, from the state in slot 0. `screen` is 0 for no screening."""
+@inner
+def _advance(
+    model: Model, work: Work, mixture: Mixture, noise: Noise, trace: Trace, room: Array, screen: float
+) -> None:
     batch, terms, gap, steps = work.batch, room[0], room[1], len(noise.sizes)
     current, step = log_mixture(mixture, batch.points[0], terms, gap), 0
     while step < steps:
@@ -41,7 +43,7 @@ def advance(model: Model, work: Work, mixture: Mixture, noise: Noise, trace: Tra
             end += 1
         for k in range(end - step):
             propose(mixture, noise, step + k, batch.points[0], batch.points[k + 1], terms, gap)
-        evaluate(model, work, _CURRENT + 1, end - step + 1, _FRESH)
+        evaluate(model, work, _CURRENT + 1, end - step + 1, _FRESH, _STEP_TOLERANCE)
         for k in range(1, end - step + 1):
             proposed = log_mixture(mixture, batch.points[k], terms, gap)
             guess = first_guess(model, batch, k) - proposed - (first_guess(model, batch, _CURRENT) - current)
@@ -55,7 +57,7 @@ def advance(model: Model, work: Work, mixture: Mixture, noise: Noise, trace: Tra
                 if not abs(margin) < error + current_error:
                     break
                 looser = k if error >= current_error else _CURRENT
-                evaluate(model, work, looser, looser + 1, _AGAIN)
+                evaluate(model, work, looser, looser + 1, _AGAIN, _STEP_TOLERANCE)
             if margin > 0:
                 copy_point(batch, k, _CURRENT)
                 current = proposed
@@ -65,15 +67,49 @@ def advance(model: Model, work: Work, mixture: Mixture, noise: Noise, trace: Tra
             step += 1
 
 
-@kernel
-def exact_densities(model: Model, work: Work, points: Array, out: Array) -> None:
-    """Write the log density, the log ETEL ratio and the total loss of each point. The last one stays in slot 0."""
+@inner
+def _exact_densities(model: Model, work: Work, points: Array, out: Array) -> None:
     batch, slot = work.batch, _CURRENT
     for i in range(len(points)):
         for j in range(points.shape[1]):
             batch.points[slot, j] = points[i, j]
-        evaluate(model, work, slot, slot + 1, _FRESH)
+        evaluate(model, work, slot, slot + 1, _FRESH, _EXACT_TOLERANCE)
         batch.sweeps[slot] = 0
         if density_error(model, batch, slot) > 0:
-            evaluate(model, work, slot, slot + 1, _AGAIN)
+            evaluate(model, work, slot, slot + 1, _AGAIN, _EXACT_TOLERANCE)
         out[0, i], out[1, i], out[2, i] = density(model, batch, slot), batch.log_ratios[slot], batch.losses[slot]
+
+# %% ../../nbs/engine/metropolis.ipynb #73f86835
+class _Walk(NamedTuple):
+    mixture: Mixture
+    noise: Noise
+    trace: Trace
+    room: Array
+    screen: float
+
+
+_NONE, _NO_POINTS, _NO_ROOTS = np.empty(0), np.empty((0, 0)), np.empty((0, 0, 0))
+_NO_WALK = _Walk(
+    Mixture(_NONE, _NO_POINTS, _NO_ROOTS, _NO_ROOTS, _NONE, 0.0),
+    Noise(_NONE, _NO_POINTS, _NONE, _NONE, _NONE),
+    trace_for(0, 0),
+    _NO_POINTS,
+    0.0,
+)
+
+
+@kernel
+def _run(model: Model, work: Work, points: Array, out: Array, walk: _Walk) -> None:
+    _exact_densities(model, work, points, out)
+    if len(walk.noise.sizes):
+        _advance(model, work, walk.mixture, walk.noise, walk.trace, walk.room, walk.screen)
+
+
+def advance(model: Model, work: Work, mixture: Mixture, noise: Noise, trace: Trace, room: Array, screen: float) -> None:
+    """Take one step for each entry of `noise`, from the state in slot 0. `screen` is 0 for no screening."""
+    _run(model, work, _NO_POINTS, _NO_POINTS, _Walk(mixture, noise, trace, room, screen))
+
+
+def exact_densities(model: Model, work: Work, points: Array, out: Array) -> None:
+    """Write the log density, the log ETEL ratio and the total loss of each point. The last one stays in slot 0."""
+    _run(model, work, points, out, _NO_WALK)

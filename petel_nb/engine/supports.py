@@ -10,7 +10,7 @@ import numba
 import numpy as np
 
 from .cholesky import back_substitute, dot, factorise
-from .compiling import OPTIONS, Array, Function, Indices, inner, kernel
+from .compiling import INNER_OPTIONS, OPTIONS, Array, Function, Indices, inner, kernel
 from .descent import Expansion, Smooth, expand, minimise_smooth
 from .lanes import FOLDED, WIDTH
 from .newton import Sample
@@ -43,7 +43,7 @@ class Wide(NamedTuple):
 # %% ../../nbs/engine/supports.ipynb #890fc2e6
 def allocating(function: Function) -> Function:
     """Compile a function that only compiled code may call, and that creates arrays."""
-    return cast(Function, numba.njit(function, _nrt=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS))
+    return cast(Function, numba.njit(function, _nrt=True, **INNER_OPTIONS))
 
 
 def spliced(function: Function) -> Function:

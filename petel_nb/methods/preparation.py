@@ -6,16 +6,14 @@ __all__ = ['Details', 'MOST_MOMENTS', 'check_problem', 'bounded_prior', 'locate'
 # %% ../../nbs/methods/preparation.ipynb #8690d65f
 from dataclasses import replace
 
-import numpy as np
-
 from .hull import check_tails
 from .sampling import Settings
-from ..models.checks import listed
 from ..models.fits import Fit
 from ..models.instruments import fit_instrumented
 from ..models.minimiser import minimise
 from ..models.priors import JointPrior, Prior, resolve_prior
 from ..models.problems import Custom, Instrumented, Problem, Regression, Risk
+from ..models.regions import Region
 from ..models.search import find_minima, find_roots
 
 Details = dict[str, object]  # what a result shows of how it was made
@@ -45,12 +43,8 @@ def bounded_prior(problem: Problem, prior: Prior) -> JointPrior:
     joint = resolve_prior(prior, problem.names)
     if not isinstance(problem, Custom):
         return joint
-    low, high = np.maximum(joint.low, problem.low), np.minimum(joint.high, problem.high)
-    if (low >= high).any():
-        raise ValueError(
-            f"The prior of {listed(np.array(problem.names)[low >= high])} lies outside the bounds. Widen one."
-        )
-    return replace(joint, low=low, high=high)
+    region = Region.of(problem, joint)
+    return replace(joint, low=region.low, high=region.high)
 
 
 def locate(problem: Problem, prior: JointPrior, every_root: bool = False) -> list[Fit]:

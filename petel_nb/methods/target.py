@@ -23,6 +23,7 @@ from ..engine.sweep import Anchor, Batch, Linear, anchor_at, batch_for
 from ..engine.tiles import BLOCK, BLOCK_TILES, aligned_zeros, padded, tile_count
 from .callbacks import Link, needs_interpreter
 from ..models.checks import check_memory
+from ..models.design import in_basis
 from ..models.fits import Fit
 from ..models.losses import Squared
 from ..models.priors import JointPrior
@@ -52,7 +53,7 @@ def _linear(problem: Problem, fit: Fit) -> Linear:
 def _ridge(problem: Problem, fit: Fit, mass: float) -> Ridge:
     if not isinstance(problem, Regression) or not problem.loss.ridge:
         return Ridge(0.0, _NO_VECTOR, _NO_MATRIX, mass)
-    rates = problem.loss.ridge * np.resize(problem.penalised, len(fit.estimate))
+    rates = np.resize(problem.ridges, len(fit.estimate))
     constant = float(0.5 * rates @ fit.estimate**2)
     return Ridge(constant, fit.basis.T @ (rates * fit.estimate), (fit.basis.T * rates) @ fit.basis, mass)
 
@@ -110,8 +111,7 @@ class Target:
         return np.asarray(self.origin + points @ self.basis.T)
 
     def to_working(self, theta: Array) -> Array:
-        scale = abs(self.basis).max(axis=1)  # rows of any size pivot alike
-        return np.asarray(np.linalg.solve(self.basis / scale[:, None], ((theta - self.origin) / scale).T).T)
+        return in_basis(self.basis, (theta - self.origin).T).T
 
     @property
     def interpreted(self) -> bool:

@@ -163,7 +163,9 @@ class Logistic(Loss):
     bounded_score = True
 
     def mean(self, index: Array) -> Array:
-        return np.asarray(np.exp(-np.logaddexp(0, -index)))
+        from scipy.special import expit
+
+        return np.asarray(expit(index))
 
 
 def _poisson(index: float, y: float, parameters: Parameters) -> Derivatives:

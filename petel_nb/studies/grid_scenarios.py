@@ -73,7 +73,7 @@ _DESIGNS = {  # for each loss, the designs at each size
         "overdispersed",
     ],
     "quantile 0.1": ["skewed-x", "t3", "", "unequal", ""],
-    "median": ["normal,skewed", "t3,unequal", "skewed", "misspecified", ""],
+    "median": ["normal,skewed", "t3,unequal", "skewed", "misspecified", "skewed"],
     "quantile 0.9": ["normal", "unequal", "normal", "skewed", ""],
 }
 CELLS = [

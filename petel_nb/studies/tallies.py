@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..models.checks import check_choice
-from ..results.display import Report
+from ..results.display import Report, Reported
 from ..results.drawing import dodges, grid, label_rows, plain, shared_legend
 from .replicates import Replicate
 
@@ -42,7 +42,7 @@ def _messages(fits: pd.DataFrame, column: str) -> pd.DataFrame:
     return table.droplevel("kind").sort_values("count", ascending=False, kind="stable").reset_index()
 
 # %% ../../nbs/studies/tallies.ipynb #dc040bff
-class Coverage:
+class Coverage(Reported):
     """The outcome of a study: `table` by coefficient, `averages` over them, `failures`, `warnings` and `plot()`.
 
     `records` holds every interval, and `fits` every fit's time and messages.
@@ -127,9 +127,3 @@ class Coverage:
                 notes.append(f"{method} {verb} in {count:,} of {self.replicates:,}: {message}")
             notes += [f"{len(messages) - 6:,} more kinds are in .{name}."] * (len(messages) > 6)
         return Report(f"Coverage: {self.name}", {"replicates": self.replicates, "seed": self.seed}, table, notes)
-
-    def __repr__(self) -> str:
-        return repr(self._report())
-
-    def _repr_html_(self) -> str:
-        return self._report()._repr_html_()
