@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .compiling import ZERO, Array, inner, kernel
-from .evaluator import Model, Work, copy_point, density, density_error, evaluate, first_guess
+from .evaluator import SETTLED, Model, Work, copy_point, density, density_error, evaluate, first_guess
 from .mixture import Mixture, Noise, log_mixture, propose
 
 _CURRENT = ZERO  # the slot of the current state
 _FRESH: Any = np.True_
 _AGAIN: Any = np.False_
-_STEP_TOLERANCE, _EXACT_TOLERANCE = 1e-5, 1e-8  # on ten times the error that Newton's method expects to leave
+_FIRST_TOLERANCE, _EXACT_TOLERANCE = 0.02, 1e-8  # on ten times the error that Newton's method expects to leave
 
 
 class Trace(NamedTuple):
@@ -37,13 +37,14 @@ def _advance(
 ) -> None:
     batch, terms, gap, steps = work.batch, room[0], room[1], len(noise.sizes)
     current, step = log_mixture(mixture, batch.points[0], terms, gap), 0
+    tolerance = SETTLED if work.callbacks.problem else _FIRST_TOLERANCE  # a second call to a user's function costs more
     while step < steps:
         end = step + 1
         while end < steps and end - step < len(batch.points) - 1 and noise.sizes[end] == 1:
             end += 1
         for k in range(end - step):
             propose(mixture, noise, step + k, batch.points[0], batch.points[k + 1], terms, gap)
-        evaluate(model, work, _CURRENT + 1, end - step + 1, _FRESH, _STEP_TOLERANCE)
+        evaluate(model, work, _CURRENT + 1, end - step + 1, _FRESH, tolerance)
         for k in range(1, end - step + 1):
             proposed = log_mixture(mixture, batch.points[k], terms, gap)
             guess = first_guess(model, batch, k) - proposed - (first_guess(model, batch, _CURRENT) - current)
@@ -57,7 +58,7 @@ def _advance(
                 if not abs(margin) < error + current_error:
                     break
                 looser = k if error >= current_error else _CURRENT
-                evaluate(model, work, looser, looser + 1, _AGAIN, _STEP_TOLERANCE)
+                evaluate(model, work, looser, looser + 1, _AGAIN, SETTLED)
             if margin > 0:
                 copy_point(batch, k, _CURRENT)
                 current = proposed

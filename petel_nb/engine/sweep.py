@@ -51,7 +51,7 @@ class Anchor(NamedTuple):
     """The Hessian H₀ of the mass at the estimate, and what each row gives to it."""
 
     inverse: Array
-    coefficients: Array  # ρ × count × score² of each row
+    floors: Array  # c
     leverages: Array  # h
     rho: float
     kappa: float
@@ -88,7 +88,7 @@ def sweep(linear: Linear, anchor: Anchor, n: float, batch: Batch, low: int, high
                 u, weights = tilt_tile(tiles, tile, score, counts, multiplier, sums)
                 add_to(sums, (m + 1) * FOLDED, counts * u)
                 add_to(sums, (m + 2) * FOLDED, counts * u * (u * u * u))
-                fall = clip(load(anchor.coefficients, row) - weights * score * score, 0.0, np.inf)
+                fall = clip(load(anchor.floors, row) - weights * score * score, 0.0, np.inf)
                 levered = fall * load(anchor.leverages, row)
                 add_to(sums, (m + 3) * FOLDED, levered)
                 add_to(sums, (m + 4) * FOLDED, levered * fall)
@@ -118,17 +118,16 @@ def _conclude(anchor: Anchor, n: float, batch: Batch, k: int, totals: Array, ste
         multiplier[j] = multiplier[j] - step[j] if reach < 2 else 0.0
 
 
-def anchor_at(instruments: Tiles, scores: Array, counts: Array) -> Anchor:
-    """The anchor for the weighted scores at the estimate."""
-    n_rows, coefficients = instruments.n_rows, counts * scores**2
-    root = np.linalg.inv(np.linalg.cholesky(instruments.gram(coefficients)))
+def anchor_at(instruments: Tiles, scores: Array, lowest: Array, counts: Array) -> Anchor:
+    """The anchor for the weighted scores at the estimate, whose squares seldom fall below `lowest`."""
+    n_rows = instruments.n_rows
+    root = np.linalg.inv(np.linalg.cholesky(instruments.gram(counts * scores**2)))
     leverages = instruments.quadratic_forms(root.T @ root)
+    floors = max(0.55, 1 - 2 * math.sqrt(len(root) / counts.sum())) * counts * lowest  # the tilt lowers them too
+    rho = np.linalg.eigvalsh(root @ instruments.gram(floors) @ root.T)[0]
     kappa = np.linalg.eigvalsh(root @ instruments.gram() @ root.T)[-1]
     longest = float((leverages * scores**2).max())
-    rho = max(0.55, 1 - 1.2 * len(root) / math.sqrt(counts.sum()))
-    return Anchor(
-        root.T @ root, padded(rho * coefficients, n_rows), padded(leverages, n_rows), rho, float(kappa), longest
-    )
+    return Anchor(root.T @ root, padded(floors, n_rows), padded(leverages, n_rows), float(rho), float(kappa), longest)
 
 
 def batch_for(size: int, d: int, m: int) -> Batch:

@@ -139,12 +139,15 @@ class Target:
 
     def _anchor(self, linear: Linear) -> Anchor:
         n, tiles = self.problem.n_rows, self.fit.instruments or self.fit.columns
-        assert tiles is not None
+        assert tiles is not None and self.fit.columns is not None
         index, y = linear.indices[0, :n], linear.y[0, :n]
         nudged = index + 1e-7 * abs(index - y).mean()  # so that rounding does not pick the side of a row on a kink
-        loss = self.fit.loss or Squared()
-        scores = loss.evaluate(nudged, y)[1] * linear.weights[:n]
-        anchor = anchor_at(tiles, scores, linear.counts[:n])
+        loss, weights = self.fit.loss or Squared(), linear.weights[:n]
+        errors = np.sqrt(self.fit.columns.quadratic_forms(np.linalg.pinv(self.fit.precision)))  # of each index
+        below, scores, above = (loss.evaluate(nudged + side * errors, y)[1] * weights for side in (-1, 0, 1))
+        anchor = anchor_at(
+            tiles, scores, np.where(below * above > 0, np.minimum(below**2, above**2), 0), linear.counts[:n]
+        )
         return anchor if anchor.longest < _LONGEST_FOR_SWEEPS[loss.smooth] else _NO_ANCHOR
 
     def _prior(self) -> CompiledPrior:
