@@ -74,6 +74,7 @@ def size(n, d):
 
 def warm_up():
     """Compile or load every kernel, so that no timing includes that."""
+    pt.etel([[1.0], [-1.0]])
     real = [pt.Squared(), pt.Huber(), pt.Expectile(), pt.Quantile(), pt.Quantile(smoothing="auto")]
     for loss in [*real, pt.Logistic(), pt.Poisson(), pt.Hinge(), pt.SmoothHinge()]:
         problem = pt.regression(*simulate(300, 2, loss), loss=loss)

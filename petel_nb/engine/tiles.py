@@ -191,9 +191,9 @@ class Tiles:
         high, low = np.maximum.outer(j, j), np.minimum.outer(j, j)
         return np.asarray(self._sums(weights, len(j) * (len(j) + 1) // 2, gram=True)[high * (high + 1) // 2 + low])
 
-    def quadratic_forms(self, matrix: Array) -> Array:
+    def quadratic_forms(self, matrix: ArrayLike) -> Array:
         """z'Az for each row z, given a positive semi-definite A."""
-        values, vectors = np.linalg.eigh(matrix)
+        values, vectors = np.linalg.eigh(np.asarray(matrix, float))
         root, out = (vectors * np.sqrt(np.maximum(values, 0))).T, np.empty((len(self.values), WIDTH))
         for first in range(0, len(out), BLOCK):
             rotated = root @ self.values[first : first + BLOCK]

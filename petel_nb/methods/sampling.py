@@ -15,7 +15,7 @@ from ..engine.compiling import Array
 from ..engine.mixture import Mixture
 from .chains import FRESH, SIZES, Chains, starting_points, step_seconds
 from .convergence import judged_per_kept, unmixed
-from .proposals import first_mixture, refitted, reweighted
+from .proposals import first_mixture, refitted, reweighted, suits_regression
 from .running import Runner
 from .target import Target
 from ..models.checks import check_memory, check_whole, listed, warn
@@ -68,11 +68,16 @@ def _smallest(values: Array) -> float:
 
 def _warm_up(chains: Chains, mixture: Mixture, wanted: int, most_steps: float) -> Tuning:
     d = mixture.centres.shape[1]
-    run = chains.run(mixture, FRESH, int(np.clip(wanted / 30, 400, 3000)) // len(chains) + 20, 1, "warm-up", pilot=True)
-    acceptance = run.acceptance[0]
-    if acceptance > 0.4:
-        if mixture.shares[0] > 0.95:
-            mixture = reweighted(mixture, run.proposals.reshape(-1, d), run.log_weights.ravel())
+    pilot = int(np.clip(wanted / 30, 400, 3000)) // len(chains) + 20
+    for _ in range(2):
+        run = chains.run(mixture, FRESH, pilot, 1, "warm-up", pilot=True)
+        acceptance = run.acceptance[0]
+        if acceptance < 0.15 or mixture.shares[0] <= 0.95:
+            break
+        mixture = reweighted(mixture, run.proposals.reshape(-1, d), run.log_weights.ravel())
+        if acceptance > 0.7 or not suits_regression(run.log_weights.size, d):
+            break
+    if acceptance > 0.33:
         return Tuning(mixture, FRESH, acceptance**2)
     length, thin, chances = max(1000 // len(chains), 100), 1, np.full(len(SIZES), 1 / len(SIZES))
     while True:

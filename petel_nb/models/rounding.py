@@ -83,7 +83,7 @@ def _local(objective: Objective, loss: Loss, point: Array, reaches: Array, dampi
     _, scores, curvature = loss.evaluate(objective.index(point) - objective.problem.y, reaches)
     mass, ridge, weights = objective.mass, objective.quadratic, objective.problem.units.weights
     slope = objective.columns.gram(mass * curvature) + ridge
-    leverages = curvature * objective.columns.quadratic_forms(np.asarray(np.linalg.inv(slope + damping), np.float64))
+    leverages = curvature * objective.columns.quadratic_forms(np.linalg.inv(slope + damping))
     doubts = (leverages * (1.0 if weights is None else weights) * curvature * reaches) ** 2 / 10  # (h ψ′ s)²
     return Local(np.nan, scores, doubts, ridge @ point / mass.sum(), slope)
 
