@@ -54,3 +54,13 @@ def test_a_corrected_quantile_reports_the_exact_problem(levels):
     np.testing.assert_array_equal(
         post.tilting_weights(post.estimate + 0.02), plain.tilting_weights(post.estimate + 0.02)
     )
+
+
+def test_a_heap_near_the_quantile_does_not_draw_the_interval():
+    truth, hits = 1.0364, []  # the normal's 0.85 quantile; seven tenths of the responses are censored below it
+    for rng in np.random.default_rng(6).spawn(100):
+        X = np.c_[np.ones(300), rng.normal(size=(300, 2))]
+        problem = pt.regression(X, np.maximum(rng.normal(size=300), truth - 0.55), loss=pt.Quantile(0.85))
+        low, high = pt.petel(problem, draws=500, seed=rng).interval().iloc[0]
+        hits.append(low < truth < high)
+    assert np.mean(hits) > 0.95 - 3 * np.sqrt(0.95 * 0.05 / len(hits))

@@ -17,7 +17,7 @@ from ..models.fits import Fit
 from ..models.losses import Quantile
 from ..models.priors import JointPrior
 from ..models.problems import Problem, Regression
-from ..models.rounding import Rounded, round_kinks
+from ..models.rounding import Rounded, heap_share, round_kinks
 
 _MOST_LEVERAGE = 0.9
 _MOST_LEAN = 0.75  # standard errors, on average over the directions; beyond this the expansion is no guide
@@ -112,8 +112,10 @@ def _for_quantiles(target: Target, rounded: Rounded, fit: Fit, levels: tuple[flo
     axes = _axes(fit)
     lean, overfit, bend, widening = _expand(replace(rounded, reaches=2 * rounded.reaches), fit, axes)
     factors = np.repeat([1 + (1 - 2 * tau) ** 2 / count_variance(rounded, tau) for tau in levels], len(rounded.columns))
+    trust = np.clip(1.5 - 5 * heap_share(rounded, fit.estimate, within=2.5), 0, 1)
+    lean, bias = trust * (lean + bend), trust * (overfit - 3 * bend)
     target = replace(target, problem=rounded, fit=fit, original=target)
-    target, description = _moved_and_stretched(target, axes, lean + bend, widening, overfit - 3 * bend, factors)
+    target, description = _moved_and_stretched(target, axes, lean, widening, bias, factors)
     return target, f"kinks rounded; {description}"
 
 # %% ../../nbs/methods/correction.ipynb #a3b76819
