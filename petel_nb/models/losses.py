@@ -27,7 +27,11 @@ def _check_range(name: str, value: object, low: float, high: float = math.inf, c
 
 @dataclass(frozen=True, repr=False)
 class Loss:
-    """A convex loss of a linear index. `ridge` adds ½·ridge·‖θ‖² to each row's loss, a formula's intercept excepted."""
+    """A convex loss of a linear index. `ridge` adds ½·ridge·‖θ‖² to each row's loss, a formula's intercept excepted.
+
+    A subclass sets `row` to a function `(index, y, parameters)` that gives one row's loss, score and curvature, and may
+    set `response` ("real", "binary" or "count") and `bounded_score`.
+    """
 
     ridge: float = field(default=0.0, kw_only=True)
     row: ClassVar["staticmethod[[float, float, Parameters], Derivatives]"]
@@ -246,7 +250,8 @@ def _smooth_check(index: float, y: float, parameters: Parameters) -> Derivatives
 class Quantile(Loss):
     """The check loss: the conditional τ-quantile, or several at once.
 
-    `smoothing` is 0 for the exact loss, a width in the units of y, or "auto".
+    `smoothing` is 0 for the exact loss, a width in the units of y, or "auto". It is for a response with heaps of ties,
+    and estimates the quantile of y plus a little noise.
     """
 
     tau: float | Sequence[float] = 0.5
