@@ -89,6 +89,7 @@ book:
         - methods/wide.ipynb
         - methods/conflict.ipynb
         - methods/influence.ipynb
+        - methods/differences.ipynb
         - methods/correction.ipynb
         - methods/evidence.ipynb
         - methods/gibbs_target.ipynb

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..engine.compiling import Array
-from .influence import Influence, pieces, unit_moments
+from .differences import differences
+from .influence import Influence, pieces
 from .target import Target
 from ..models.fits import Fit
 from ..models.losses import Quantile
@@ -46,18 +47,12 @@ class _Expansion(NamedTuple):
 
 
 def _expand_piece(piece: Problem, fit: Fit, axes: _Axes, average_leverage: float) -> _Expansion:
-    g, counts = unit_moments(piece, fit.estimate, axes.mixing)
-    shares, quadratic = np.einsum("ij,ij->i", g, g), np.zeros(len(g))
-    lean, total, (overfit, bend) = -(counts * shares) @ g, counts @ g, np.zeros((2, g.shape[1]))
-    for k, step in enumerate((fit.basis @ axes.steps).T):
-        ahead, behind = (unit_moments(piece, fit.estimate + sign * step, axes.mixing)[0] for sign in (1, -1))
-        column, second = (ahead - behind) / 2, counts @ ahead + counts @ behind - 2 * total  # Dᵢ[:, k] and K[k, k]
-        along = np.einsum("ij,ij->i", g, column)
-        quadratic += along * g[:, k]
-        overfit += (counts * g[:, k]) @ column
-        bend += second / 2
-        lean += (counts * column[:, k]) @ g - second * axes.curvatures / axes.curvatures[k]
-        lean[k] += counts @ along
+    g, counts, traces, applied, transposed, seconds = differences(
+        piece, fit.estimate, fit.basis @ axes.steps, axes.mixing
+    )
+    shares, quadratic = np.einsum("ij,ij->i", g, g), np.einsum("ij,ij->i", g, applied)
+    overfit, bend = counts @ applied, seconds.sum(axis=0) / 2
+    lean = (counts * (traces - shares)) @ g + counts @ transposed - axes.curvatures * (1 / axes.curvatures @ seconds)
     leverages = np.clip(quadratic / np.maximum(shares, 1e-300), 0, _MOST_LEVERAGE)
     weights = 1 / ((1 - leverages) * (1 - np.maximum(leverages - average_leverage, 0)))
     if not (fit.loss and fit.loss.response == "binary"):
