@@ -422,3 +422,12 @@ def test_a_function_that_fails_after_the_problem_is_built(case):
     ]:
         with pytest.raises(error, match=message):
             run(method, problem)
+
+
+@pytest.mark.parametrize("method", ["petel", "betel"])
+def test_a_hinge_with_a_whole_class_on_its_kink(method):
+    rng = np.random.default_rng(0)
+    design, rare = np.c_[np.ones(200), rng.normal(size=200)], rng.random(200) < 0.3
+    with pytest.raises(ValueError, match=r"too many ties.*SmoothHinge"):
+        run(method, pt.regression(design, rare, pt.Hinge()))
+    assert np.isfinite(run(method, pt.regression(design, rare, pt.SmoothHinge())).draws).all()

@@ -1,5 +1,7 @@
 """Default intervals cover in small samples, and the same check fails for intervals a fifth shorter."""
 
+import warnings
+
 import numpy as np
 import pytest
 
@@ -64,3 +66,13 @@ def test_a_heap_near_the_quantile_does_not_draw_the_interval():
         low, high = pt.petel(problem, draws=500, seed=rng).interval().iloc[0]
         hits.append(low < truth < high)
     assert np.mean(hits) > 0.95 - 3 * np.sqrt(0.95 * 0.05 / len(hits))
+
+
+@pytest.mark.parametrize("distance, rounded", [(-0.5, True), (1, True), (7, False)])
+def test_only_a_bound_far_from_the_data_stops_the_rounding(distance, rounded):
+    problem = Cell("median", 1000, 3, "normal").simulate(np.random.default_rng(0))
+    free = pt.petel(problem, seed=0)
+    low = free.estimate[1] + distance * free.pooled()[:, 1].std()
+    with warnings.catch_warnings(action="ignore"):
+        post = pt.petel(problem, {problem.names[1]: pt.Uniform(low, np.inf)}, seed=0)
+    assert ("kinks rounded" in post.details["correction"]) == rounded and post.pooled()[:, 1].min() >= low

@@ -14,6 +14,7 @@ from ..engine.compiling import Array
 from .differences import differences
 from .influence import Influence, pieces
 from .target import Target
+from ..models.design import in_basis
 from ..models.fits import Fit
 from ..models.losses import Quantile
 from ..models.priors import JointPrior
@@ -57,7 +58,8 @@ def _expand_piece(piece: Problem, fit: Fit, axes: _Axes, average_leverage: float
     weights = 1 / ((1 - leverages) * (1 - np.maximum(leverages - average_leverage, 0)))
     if not (fit.loss and fit.loss.response == "binary"):
         weights /= 1 - leverages
-    if not (fit.loss and fit.loss.bounded_score):
+    summed = piece.units.clusters is not None or piece.units.weights is not None
+    if not (fit.loss and fit.loss.bounded_score) or (summed and fit.loss.response == "real"):
         weights *= 1 + 3 * shares / (g.shape[1] + 2)
     return _Expansion(lean + overfit - bend, overfit, bend, (g.T * (counts * (weights - 1))) @ g)
 
@@ -134,15 +136,23 @@ def _is_smooth(problem: Problem, fit: Fit) -> bool:
     return bool(0.5 < near / max(far, 1e-300) < 2)  # across a jump, the two slopes are far apart
 
 
+def _rounding(target: Target, problem: Regression) -> tuple[Rounded, Fit] | None:
+    """None also if a bound holds the estimate far from the root, about which the expansion is made."""
+    pseudo = target.pseudo
+    rounding = round_kinks(problem, target.fit, pseudo.mass * pseudo.covariance if pseudo.mass else 0.0)
+    if rounding is None or _is_clear_of_bounds(target.fit, target.prior):
+        return rounding
+    gap = in_basis(target.fit.basis, rounding[1].estimate - target.fit.estimate)
+    return rounding if gap @ rounding[1].precision @ gap < 16 + len(gap) else None
+
+
 def corrected(target: Target, influence: Influence, single_mode: bool) -> tuple[Target, str]:
     """The target with its small-sample correction, and what that is."""
-    problem, fit, pseudo = target.problem, target.fit, target.pseudo
-    if single_mode and problem.has_loss and _is_clear_of_bounds(fit, target.prior):
-        if _is_smooth(problem, fit):
-            return _for_smooth_loss(target)
-        if isinstance(problem, Regression) and isinstance(problem.loss, Quantile):
-            rounding = round_kinks(problem, fit, pseudo.mass * pseudo.covariance if pseudo.mass else 0.0)
-            if rounding is not None:
-                return _for_quantiles(target, *rounding, problem.loss.levels)
+    problem, fit = target.problem, target.fit
+    if isinstance(problem, Regression) and isinstance(problem.loss, Quantile) and not problem.loss.smooth:
+        if (rounding := _rounding(target, problem)) is not None:
+            return _for_quantiles(target, *rounding, problem.loss.levels)
+    elif single_mode and problem.has_loss and _is_clear_of_bounds(fit, target.prior) and _is_smooth(problem, fit):
+        return _for_smooth_loss(target)
     factor = tempering(influence.kurtosis, problem.n_moments)
     return replace(target, weight=1 / factor), f"log ETEL divided by {factor:.3f}"

@@ -17,7 +17,7 @@ from .influence import Influence, Leverage
 from .target import PseudoSample
 from ..models.checks import listed
 from ..models.fits import Fit
-from ..models.losses import Loss, Quantile
+from ..models.losses import Hinge, Loss, Quantile
 from ..models.problems import Linear, Problem, Regression
 from ..models.units import Units
 
@@ -104,13 +104,10 @@ def _plausible_heaps(problem: Regression, fit: Fit, loss: Loss, index: Array, le
                 yield y == value
 
 
-def check_ties(problem: Problem, fit: Fit) -> None:
-    """Refuse a quantile at or near a heap of equal responses, where its moments jump by more than their noise."""
-    if not (isinstance(problem, Regression) and isinstance(fit.loss, Quantile)) or fit.loss.smooth:
-        return
+def _check_heaps(problem: Regression, fit: Fit, quantiles: Quantile) -> None:
     mass, p = problem.units.mass(problem.n_rows), len(problem.columns)
-    for tau, loss, theta in zip(fit.loss.levels, fit.loss.components, fit.estimate.reshape(-1, p), strict=True):
-        index = problem.X @ theta + (0.0 if problem.offset is None else problem.offset)
+    indices, blocks = problem.kernel_inputs(fit.estimate)[0], fit.estimate.reshape(-1, p)
+    for tau, loss, theta, index in zip(quantiles.levels, quantiles.components, blocks, indices, strict=True):
         gaps, noise = abs(index - problem.y), 1.25 * math.sqrt(p * mass.sum() * tau * (1 - tau))
         rounding = 1e-8 * gaps.mean() + 1e-14 * abs(problem.X[:1000]).max(axis=0) @ abs(theta)
         for k, tied in enumerate([gaps <= rounding, *_plausible_heaps(problem, fit, loss, index, noise)]):
@@ -119,9 +116,27 @@ def check_ties(problem: Problem, fit: Fit) -> None:
                 raise HullError(
                     f"There are too many ties: {rows:,.0f} values of {problem.response!r} lie exactly on "
                     f"{'what may well be the' if k else 'the fitted'} {tau:g} quantile, where no interval can be "
-                    f'calibrated. Estimate a smoothed quantile, Quantile({tau:g}, smoothing="auto"), or spread the '
-                    "ties by adding a little uniform noise."
+                    'calibrated. Estimate a smoothed quantile, with smoothing="auto", or spread the ties by adding '
+                    "uniform noise as wide as the gap between values."
                 )
+
+# %% ../../nbs/methods/hull.ipynb #6e8f7e5c
+def _check_margin(problem: Regression, fit: Fit) -> None:
+    (index,), (y,) = problem.kernel_inputs(fit.estimate)
+    mass = problem.units.mass(problem.n_rows)
+    if (tied := mass @ (abs(index - (2 * y - 1)) < 1e-7)) > math.sqrt(mass.sum()) + 3 * len(fit.estimate):
+        raise HullError(
+            f"There are too many ties: the best fit puts {tied:,.0f} of {mass.sum():,.0f} rows exactly on the hinge's "
+            "kink, as when no column is of much use, and no interval can be calibrated there. Use SmoothHinge()."
+        )
+
+
+def check_ties(problem: Problem, fit: Fit) -> None:
+    """Refuse a fit with so many rows on or near a kink that its moments jump by more than their noise."""
+    if isinstance(problem, Regression) and isinstance(fit.loss, Hinge):
+        _check_margin(problem, fit)
+    elif isinstance(problem, Regression) and isinstance(fit.loss, Quantile) and not fit.loss.smooth:
+        _check_heaps(problem, fit, fit.loss)
 
 # %% ../../nbs/methods/hull.ipynb #1c8ab717
 def no_density_error(constrained: bool) -> HullError:

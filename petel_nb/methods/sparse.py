@@ -8,11 +8,11 @@ import math
 from dataclasses import replace
 from typing import Any, Literal
 
+from .hull import check_ties
 from .influence import check_influence
 from .sampling import Settings
 from .sparse_pilot import pilot
 from petel_nb.methods.sparse_reports import (
-    check_kink,
     check_start,
     checked_fit,
     details_of,
@@ -75,7 +75,7 @@ def sparse_petel(
     flat, usual_price = resolve_prior(None, problem.names), 0.5 * math.log(max(d, 1))
     scales, support = pilot(SparseTarget(candidates, Scales.first(candidates), flat, None, usual_price, limit))
     if (fitted := checked_fit(candidates, support)) and rate is None:
-        check_kink(fitted)
+        check_ties(fitted.problem, fitted.fit)
         check_influence(fitted)
     settings.check_size(2 * (len(candidates.columns(support)) + 1))  # each stored value has its column's number
     power = 1 / tempering_of(fitted) if fitted and correction else 1.0

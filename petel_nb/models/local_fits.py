@@ -49,11 +49,11 @@ _EXACT = (
 )
 _FLAT = (
     "there is no curvature along {}: the function is flat in that direction. A parameter is redundant, has no effect, "
-    "or runs off to infinity, as when classes are separable. Remove it, add a ridge to the loss, or give bounds=."
+    "or runs off to infinity, as when classes are separable. Remove it, or add a ridge to the loss."
 )
 _FALLING = (
-    "it is still falling along {}, as it does for ever when classes are separable. Add a ridge to the loss, or give "
-    "bounds=. If that parameter fits a single row exactly, as for a level seen once, remove it."
+    "it is still falling along {}, as it does for ever when classes are separable. Add a ridge to the loss. "
+    "If that parameter fits a single row exactly, as for a level seen once, remove it."
 )
 _COLLINEAR = " If the columns are only nearly collinear, centre them or give a gradient."
 _UNBOUNDED = "the function overflows or falls without limit. Check its sign, or give bounds=."
