@@ -16,7 +16,7 @@ from .influence import Influence, pieces
 from .target import Target
 from ..models.design import in_basis
 from ..models.fits import Fit
-from ..models.losses import Quantile
+from ..models.losses import Loss, Quantile
 from ..models.priors import JointPrior
 from ..models.problems import Problem, Regression
 from ..models.rounding import Rounded, heap_share, round_kinks
@@ -47,7 +47,7 @@ class _Expansion(NamedTuple):
     widening: Array  # A² − I
 
 
-def _expand_piece(piece: Problem, fit: Fit, axes: _Axes, average_leverage: float) -> _Expansion:
+def _expand_piece(piece: Problem, fit: Fit, axes: _Axes, average_leverage: float, heaviness: float) -> _Expansion:
     g, counts, traces, applied, transposed, seconds = differences(
         piece, fit.estimate, fit.basis @ axes.steps, axes.mixing
     )
@@ -58,14 +58,21 @@ def _expand_piece(piece: Problem, fit: Fit, axes: _Axes, average_leverage: float
     weights = 1 / ((1 - leverages) * (1 - np.maximum(leverages - average_leverage, 0)))
     if not (fit.loss and fit.loss.response == "binary"):
         weights /= 1 - leverages
-    summed = piece.units.clusters is not None or piece.units.weights is not None
-    if not (fit.loss and fit.loss.bounded_score) or (summed and fit.loss.response == "real"):
-        weights *= 1 + 3 * shares / (g.shape[1] + 2)
+    weights *= 1 + heaviness * 3 * shares / (g.shape[1] + 2)
     return _Expansion(lean + overfit - bend, overfit, bend, (g.T * (counts * (weights - 1))) @ g)
 
 
+def _heaviness(problem: Problem, loss: Loss | None) -> float:
+    """How much of Student's term applies."""
+    if loss is None or not loss.bounded_score:
+        return 1.0
+    sizes, counts = problem.units.totals(np.ones((problem.n_rows, 1)))
+    return 0.0 if loss.response == "binary" else float(1 - counts @ sizes[:, 0] / (counts @ sizes[:, 0] ** 2))
+
+
 def _expand(problem: Problem, fit: Fit, axes: _Axes) -> _Expansion:
-    parts = [_expand_piece(piece, fit, axes, len(fit.estimate) / problem.n) for piece in pieces(problem)]
+    average_leverage, heaviness = len(fit.estimate) / problem.n, _heaviness(problem, fit.loss)
+    parts = [_expand_piece(piece, fit, axes, average_leverage, heaviness) for piece in pieces(problem)]
     return _Expansion(*(np.sum(part, axis=0) for part in zip(*parts, strict=True)))
 
 
