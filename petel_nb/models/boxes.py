@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from ..engine.compiling import Array
-from ..engine.descent import TOLERANCE, Expansion, expand
+from ..engine.descent import TOLERANCE, Expansion, expansion_at
 from ..engine.simplex import SOLVED, minimise_kinks
 from ..engine.tableau import Kinks, Tableau
 from ..engine.tiles import Tiles, padded
@@ -55,7 +55,7 @@ def _newton_within(objective: Objective, loss: Loss, box: Box, point: Array) -> 
     weights, work, zero = objective.padded(objective.mass), Expansion.like(objective.columns.values), 0 * point
     for _ in range(1000):
         smooth = objective.smooth(loss, point)
-        value, scale = expand(smooth, weights, zero, True, work)
+        value, scale = expansion_at(smooth, weights, zero, True, work)
         hessian = work.hessian + np.tril(work.hessian, -1).T
         hessian += 1e-13 * (hessian.max() or 1.0) * np.eye(len(point))
         step = box.step(point, work.gradient, hessian).point
@@ -63,7 +63,7 @@ def _newton_within(objective: Objective, loss: Loss, box: Box, point: Array) -> 
         if not decrement > TOLERANCE * scale or np.linalg.norm(step) <= objective.resolution(point):
             return Minimum(point + step, math.isfinite(decrement))
         for length in 0.5 ** np.arange(200):
-            moved = expand(smooth, weights, length * step, False, work)[0]
+            moved = expansion_at(smooth, weights, length * step, False, work)[0]
             if moved < value - 0.1 * length * decrement or (moved < math.inf and work.gradient @ step <= 0):
                 break
         point = point + length * step
