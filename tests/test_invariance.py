@@ -173,6 +173,8 @@ def test_tilting_weights_carry_positions_or_cluster_labels(case):
 
 
 @pytest.mark.parametrize("case", ["median petel", "huber petel"])
-@pytest.mark.parametrize("units", [{"weights": np.full(N, 3.0)}, {"clusters": np.arange(N)}], ids=["weights", "clusters"])
+@pytest.mark.parametrize(
+    "units", [{"weights": np.full(N, 3.0)}, {"clusters": np.arange(N)}], ids=["weights", "clusters"]
+)
 def test_equal_weights_and_lone_rows_change_nothing(case, units):
     assert_same(plain(case), fit(case, X, Y, **units))
