@@ -22,6 +22,7 @@ from .target import PseudoSample, Target
 from .wide import check_width, with_wide_prior
 from ..models.checks import check_choice, warn
 from ..models.fits import Fit
+from ..models.losses import Hinge
 from ..models.priors import JointPrior, Prior, resolve_prior
 from ..models.problems import Problem
 from ..models.tilting import Tilt
@@ -33,7 +34,8 @@ def tilted_target(
     """Prior × ETEL. Unless something else keeps the posterior `confined`, a flat prior gives way to a wide one."""
     check_choice(correction, "correction", ("auto", None))
     problem, fit = problem.tuned(fits[0]), fits[0]
-    check_ties(problem, fit)
+    if correction or not isinstance(fit.loss, Hinge):  # the paper's own SVM posterior is given as it stands
+        check_ties(problem, fit)
     fit, pseudo = regularised(problem, fit) if regularize else (fit, PseudoSample())
     target, influence = Target(problem, fit, prior, pseudo=pseudo), Influence(problem, fit)
     details = fit_details(fit) | {"prior": prior.describe()}
