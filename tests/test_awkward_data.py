@@ -431,3 +431,10 @@ def test_a_hinge_with_a_whole_class_on_its_kink(method):
     with pytest.raises(ValueError, match=r"too many ties.*SmoothHinge"):
         run(method, pt.regression(design, rare, pt.Hinge()))
     assert np.isfinite(run(method, pt.regression(design, rare, pt.SmoothHinge())).draws).all()
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_row_of_zeros_does_not_move_a_quantile():
+    design, y = X * ~FIRST.astype(bool)[:, None], 1e10 * Y
+    whole, rest = (run("petel", pt.regression(design[k:], y[k:], pt.Quantile(0.4))) for k in (0, 1))
+    assert_allclose(whole.estimate, rest.estimate, rtol=1e-7)

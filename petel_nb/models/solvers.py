@@ -28,7 +28,8 @@ class Minimum(NamedTuple):
 def radius_holding(kinks: Kinks, share: float, n_rows: int) -> float:
     """A radius within which lie this share of the rows, and any that sit on their kinks."""
     distances, on_kink = np.abs(kinks.gaps[:n_rows]), 1e3 * np.abs(kinks.jitter).max()
-    distances = (distances / kinks.reach[:n_rows])[distances > on_kink]
+    with np.errstate(over="ignore"):  # a row of zeros never reaches its kink
+        distances = (distances / kinks.reach[:n_rows])[distances > on_kink]
     return weighted_quantile(distances, share) if share < 0.5 and len(distances) else math.inf
 
 
