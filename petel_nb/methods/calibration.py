@@ -108,7 +108,7 @@ def _excess_for(target: Target) -> Excess:
     problem = target.problem
     if not isinstance(problem, Regression):
         return _custom_excess(target)
-    objective, p = Objective.of(problem), len(problem.columns)
+    objective, p = Objective.around(problem, target.fit), len(problem.columns)
     singles = [
         _single_excess(objective, loss, target.fit.estimate, slice(k * p, (k + 1) * p))
         for k, loss in enumerate(problem.loss.components)

@@ -18,6 +18,7 @@ from .target import PseudoSample
 from ..models.checks import listed
 from ..models.fits import Fit
 from ..models.losses import Hinge, Loss, Quantile
+from ..models.objectives import kink_of
 from ..models.problems import Linear, Problem, Regression
 from ..models.units import Units
 
@@ -124,7 +125,9 @@ def _check_heaps(problem: Regression, fit: Fit, quantiles: Quantile) -> None:
 def _check_margin(problem: Regression, fit: Fit) -> None:
     (index,), (y,) = problem.kernel_inputs(fit.estimate)
     mass = problem.units.mass(problem.n_rows)
-    if (tied := mass @ (abs(index - (2 * y - 1)) < 1e-7)) > math.sqrt(mass.sum()) + 3 * len(fit.estimate):
+    if (tied := mass @ (abs(index - kink_of(problem.loss, y)[0]) < 1e-7)) > math.sqrt(mass.sum()) + 3 * len(
+        fit.estimate
+    ):
         raise HullError(
             f"There are too many ties: the best fit puts {tied:,.0f} of {mass.sum():,.0f} rows exactly on the hinge's "
             "kink, as when no column is of much use, and no interval can be calibrated there. Use SmoothHinge()."

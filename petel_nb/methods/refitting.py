@@ -99,7 +99,7 @@ class _LossRefit:
 
 
 def _regression_refits(problem: Regression, fit: Fit) -> Callable[[], Task]:
-    objective, p = Objective.of(problem), len(problem.columns)
+    objective, p = Objective.around(problem, fit), len(problem.columns)
     singles = []
     for k, loss in enumerate(problem.loss.components):
         block = slice(k * p, (k + 1) * p)
